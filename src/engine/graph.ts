@@ -2,7 +2,18 @@ import type { CriticalStep, GraphNode } from './data.js';
 import { JobNotFoundError } from './errors.js';
 import { suggestion } from './values/suggest.js';
 
-const time = (iso: string | null): number | null => (iso === null ? null : Date.parse(iso));
+/**
+ * A graph by number. A point is a job, numbered as in `nodes`, or a list of parents, numbered after the jobs: linking
+ * through a shared list keeps two wide blocks from making a million edges.
+ */
+export interface Topology {
+  /** What each point waits for. A job waits first for its list of parents, then for the jobs inside it. */
+  before: number[][];
+  /** Every point, each after all that it waits for. */
+  sorted: number[];
+  /** Each job's container, or -1. */
+  within: number[];
+}
 
 /** The shape of a flow, or of a workflow that has not been saved. */
 export class Graph {
@@ -10,19 +21,18 @@ export class Graph {
   /** Null for an unsaved workflow. */
   readonly flowId: string | null;
   readonly nodes: GraphNode[];
-  readonly #byName: Map<string, GraphNode>;
+  readonly #numbers = new Map<string, number>();
+  #topology?: Topology;
 
   constructor(name: string, flowId: string | null, nodes: GraphNode[]) {
     this.name = name;
     this.flowId = flowId;
     this.nodes = nodes;
-    this.#byName = new Map(nodes.map((node) => [node.name, node]));
+    nodes.forEach((node, job) => this.#numbers.set(node.name, job));
   }
 
   node(name: string): GraphNode {
-    const node = this.#byName.get(name);
-    if (node) return node;
-    throw new JobNotFoundError(`${this.name} has no job "${name}".${suggestion(name, this.#byName.keys())}`);
+    return this.nodes[this.numberOf(name)]!;
   }
 
   /** Names, each after all that it waits for. A map or sub-workflow comes after the jobs inside it. */
@@ -32,49 +42,59 @@ export class Graph {
 
   /** Names, grouped by the length of the longest chain that leads to them. */
   levels(): string[][] {
-    const { before, after } = this.#links();
-    const left = new Map([...before].map(([point, others]) => [point, others.length]));
-    const depth = new Map<Point, number>();
-    const levels: string[][] = [];
-    const ready = [...left].filter(([, count]) => count === 0).map(([point]) => point);
-    for (const point of ready) {
-      const level = depth.get(point) ?? 0;
-      const isJob = typeof point === 'string';
-      if (isJob) (levels[level] ??= []).push(point);
-      for (const next of after.get(point) ?? []) {
-        depth.set(next, Math.max(depth.get(next) ?? 0, level + Number(isJob)));
-        left.set(next, left.get(next)! - 1);
-        if (left.get(next) === 0) ready.push(next);
+    const { before, sorted } = this.topology();
+    const depth = new Int32Array(before.length);
+    for (const point of sorted) {
+      for (const other of before[point]!) {
+        depth[point] = Math.max(depth[point]!, depth[other]! + Number(other < this.nodes.length));
       }
     }
+    const levels: string[][] = [];
+    this.nodes.forEach((node, job) => (levels[depth[job]!] ??= []).push(node.name));
     return levels;
   }
 
   ancestors(name: string): string[] {
-    return this.#reach(name, this.#links().before);
+    const { before } = this.topology();
+    const found = new Set(before[this.numberOf(name)]);
+    for (const point of found) for (const other of before[point]!) found.add(other);
+    return this.order().filter((other) => found.has(this.numberOf(other)));
   }
 
   descendants(name: string): string[] {
-    return this.#reach(name, this.#links().after);
+    const { before, sorted } = this.topology();
+    const found = new Set([this.numberOf(name)]);
+    for (const point of sorted) if (before[point]!.some((other) => found.has(other))) found.add(point);
+    return this.order().filter((other) => other !== name && found.has(this.numberOf(other)));
   }
 
-  /** The chain of jobs, each held up by the one before, that ends with the last job to finish. */
+  /**
+   * The chain of jobs, each held up by the one before, that ends with the last job to finish. It passes through jobs
+   * that never ran, and through containers, whose time belongs to the jobs inside them.
+   */
   criticalPath(): CriticalStep[] {
-    const { before } = this.#links();
-    const finished = (name: string): number => time(this.node(name).finishedAt) ?? -Infinity;
-    const latest = (names: string[]): string | undefined =>
-      names.reduce<string | undefined>((a, b) => (a !== undefined && finished(a) > finished(b) ? a : b), undefined);
-    const jobsBefore = (point: Point): string[] =>
-      before.get(point)!.flatMap((other) => (typeof other === 'string' ? other : jobsBefore(other)));
-    const containers = new Set(this.nodes.map((node) => node.within));
-    const path: CriticalStep[] = [];
-    for (let name = latest(this.order()); name !== undefined; name = latest(jobsBefore(name))) {
-      const node = this.node(name);
-      const [ready, end] = [time(node.enqueuedAt), time(node.finishedAt)];
-      if (ready === null || end === null || containers.has(name)) continue;
-      const start = time(node.startedAt) ?? end;
-      path.push({ name, queued: Math.max(0, start - ready), running: Math.max(0, end - start) });
+    const { before, sorted } = this.topology();
+    const ends = this.nodes.map((node, job) =>
+      (node.enqueuedAt ?? node.startedAt) && node.finishedAt && before[job]!.length === 1
+        ? Date.parse(node.finishedAt)
+        : NaN,
+    );
+    const later = (a: number, b: number): number => (b < 0 || (a >= 0 && ends[a]! > ends[b]!) ? a : b);
+    const isUndo = (job: number): boolean => job >= 0 && this.nodes[job]!.kind === 'undo';
+    const heldBy = new Int32Array(before.length).fill(-1);
+    let [lastForward, lastUndo] = [-1, -1];
+    for (const point of sorted) {
+      for (const other of before[point]!) {
+        heldBy[point] = later(heldBy[point]!, Number.isFinite(ends[other]) ? other : heldBy[other]!);
+      }
+      if (!Number.isFinite(ends[point])) continue;
+      if (isUndo(point)) lastUndo = later(lastUndo, point);
+      else lastForward = later(lastForward, point);
     }
+    // Undoing begins when the forward work has settled, whatever the first undo lists as its parents.
+    const previous = (job: number): number => (isUndo(job) && !isUndo(heldBy[job]!) ? lastForward : heldBy[job]!);
+    const path: CriticalStep[] = [];
+    for (let job = later(lastForward, lastUndo); job >= 0; job = previous(job)) path.push(stepOf(this.nodes[job]!));
     return path.reverse();
   }
 
@@ -82,47 +102,60 @@ export class Graph {
     return { name: this.name, flowId: this.flowId, nodes: this.nodes };
   }
 
-  #reach(name: string, links: Map<Point, Point[]>): string[] {
-    const seen = new Set<Point>(links.get(this.node(name).name));
-    for (const point of seen) for (const next of links.get(point)!) seen.add(next);
-    return this.order().filter((other) => seen.has(other));
+  /** @internal */
+  numberOf(name: string): number {
+    const job = this.#numbers.get(name);
+    if (job !== undefined) return job;
+    throw new JobNotFoundError(`${this.name} has no job "${name}".${suggestion(name, this.#numbers.keys())}`);
   }
 
-  #cachedLinks?: Links;
-
-  #links(): Links {
-    if (this.#cachedLinks) return this.#cachedLinks;
-    const links: Links = { before: new Map(), after: new Map() };
-    const add = (point: Point): void => {
-      links.before.set(point, []);
-      links.after.set(point, []);
-    };
-    const link = (from: Point, to: Point): void => {
-      links.before.get(to)!.push(from);
-      links.after.get(from)!.push(to);
-    };
-    for (const node of this.nodes) add(node.name);
-    for (const node of this.nodes) {
-      const parents = this.#waitsFor(node);
-      if (!links.before.has(parents)) {
-        add(parents);
-        for (const parent of parents) link(parent, parents);
-      }
-      link(parents, node.name);
-      if (node.within !== null) link(node.name, node.within);
-    }
-    return (this.#cachedLinks = links);
-  }
-
-  /** A root of a sub-graph waits for whatever its container does. */
-  #waitsFor(node: GraphNode): string[] {
-    return node.parents.length > 0 || node.within === null ? node.parents : this.#waitsFor(this.node(node.within));
+  /** @internal */
+  topology(): Topology {
+    if (this.#topology) return this.#topology;
+    const within = this.nodes.map((node) => (node.within === null ? -1 : this.numberOf(node.within)));
+    const before = this.nodes.map(() => [this.nodes.length]);
+    before.push([]);
+    const lists = new Map<string[], number>();
+    this.nodes.forEach((node, job) => {
+      // An undo runs after its container has settled, so neither waits for the other.
+      const isPart = within[job]! >= 0 && node.kind !== 'undo';
+      if (isPart) before[within[job]!]!.push(job);
+      // A root of a sub-graph waits for whatever its container does.
+      let owner = job;
+      while (isPart && this.nodes[owner]!.parents.length === 0 && within[owner]! >= 0) owner = within[owner]!;
+      const { parents } = this.nodes[owner]!;
+      if (parents.length === 0) return;
+      if (!lists.has(parents)) lists.set(parents, before.push(parents.map((name) => this.numberOf(name))) - 1);
+      before[job]![0] = lists.get(parents)!;
+    });
+    return (this.#topology = { before, sorted: sortPoints(before), within });
   }
 }
 
-/** A job, or a list of parents: linking through a shared list keeps two wide blocks from making a million edges. */
-type Point = string | string[];
-interface Links {
-  before: Map<Point, Point[]>;
-  after: Map<Point, Point[]>;
+function stepOf({ name, enqueuedAt, startedAt, finishedAt }: GraphNode): CriticalStep {
+  const start = Date.parse(startedAt ?? finishedAt!);
+  const queued = enqueuedAt === null ? 0 : start - Date.parse(enqueuedAt);
+  return { name, queued: Math.max(0, queued), running: Math.max(0, Date.parse(finishedAt!) - start) };
+}
+
+/** Depth first, on a stack of its own, since a chain may be a million jobs long. */
+function sortPoints(before: number[][]): number[] {
+  const sorted: number[] = [];
+  const cursor = new Int32Array(before.length).fill(-1);
+  const stack: number[] = [];
+  const visit = (point: number): void => {
+    if (cursor[point]! >= 0) return;
+    cursor[point] = 0;
+    stack.push(point);
+  };
+  for (let first = 0; first < before.length; first++) {
+    visit(first);
+    while (stack.length > 0) {
+      const point = stack.at(-1)!;
+      const next = before[point]![cursor[point]!++];
+      if (next === undefined) sorted.push(stack.pop()!);
+      else visit(next);
+    }
+  }
+  return sorted;
 }
