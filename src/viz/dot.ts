@@ -1,6 +1,7 @@
 import { digraph, type GraphBaseModel, type NodeAttributesObject, toDot } from 'ts-graphviz';
 import type { JobKind } from '../engine/data.js';
 import type { Box, Drawing, Link } from './drawing.js';
+import { outwards } from './links.js';
 import * as look from './look.js';
 
 const SPACE_WIDTH = 0.278;
@@ -14,8 +15,9 @@ const SHAPES: Partial<Record<JobKind, NodeAttributesObject['shape']>> = {
 };
 
 export function drawDot(drawing: Drawing): string {
+  const direction = look.directionOf(drawing);
   const root = digraph(plainId(drawing.name) ?? 'workflow', {
-    rankdir: look.directionOf(drawing),
+    rankdir: direction,
     compound: true,
     label: heading(drawing),
     labelloc: 't',
@@ -24,27 +26,30 @@ export function drawDot(drawing: Drawing): string {
     bgcolor: 'white',
     pad: 0.3,
     nodesep: 0.25,
-    ranksep: 0.5,
+    // The margins of frames come out of this gap.
+    ranksep: (3 + Math.max(1, ...drawing.boxes.map((box) => outwards(drawing.boxes, box.id).length))) / 8,
   });
   root.node({ fontname: 'Helvetica', margin: '0.16,0.08', height: 0.5, width: 1.1 });
   root.edge({ color: look.LINE, penwidth: 1.2, arrowsize: 0.7 });
 
   const frames = new Map<number | null, GraphBaseModel>([[null, root]]);
-  for (const box of drawing.boxes) {
-    const outer = frames.get(box.within)!;
-    if (box.frame) frames.set(box.id, addFrame(outer, box, drawing));
-    else addNode(outer, box, drawing);
+  for (const box of drawing.boxes) if (box.frame) frames.set(box.id, addFrame(frames.get(box.within)!, box, drawing));
+  // Across the page, Graphviz fills a frame from the bottom up.
+  const isFlipped = (box: Box): boolean => direction === 'LR' && box.within !== null;
+  const nodes = drawing.boxes.filter((box) => !box.frame);
+  for (const box of [...nodes.filter((node) => !isFlipped(node)), ...nodes.filter(isFlipped).reverse()]) {
+    addNode(frames.get(box.within)!, box, drawing);
   }
   for (const link of drawing.links.filter(({ from }) => from.length > 1)) {
     const outer = frames.get(drawing.boxes[link.to[0]!]!.within)!;
     outer.node(ends(link, 'first', drawing)[0]!, { shape: 'point', width: 0.08, height: 0.08, color: look.LINE });
   }
-  addLines(root, drawing);
+  addLines(root, drawing, direction);
   return `${toDot(root)}\n`;
 }
 
 /** Graphviz joins only nodes, so a line to a frame aims at a box in it and is cut at the border. */
-function addLines(root: GraphBaseModel, drawing: Drawing): void {
+function addLines(root: GraphBaseModel, drawing: Drawing, direction: 'LR' | 'TB'): void {
   const lines = look.linesOf(drawing);
   const rankOf = (end: Box | Link): number => ('id' in end ? end.rank : drawing.boxes[end.to[0]!]!.rank - 0.5);
   const middle = (ids: string[]): string => ids[Math.floor(ids.length / 2)]!;
@@ -52,14 +57,17 @@ function addLines(root: GraphBaseModel, drawing: Drawing): void {
     const { from, to, critical, conditional } = line;
     const [tails, heads] = [ends(from, 'last', drawing), ends(to, 'first', drawing)];
     const [tail, head] = [middle(tails), middle(heads)];
+    // Down the page, a frame's heading takes up the gap above it.
+    const minlen = 'id' in to && to.frame && direction === 'TB' ? 2 : 1;
     // Unseen lines, along the shortest link on each side of a frame, keep its other boxes in step.
     const isLastIn = lines.find((other) => other.to === to && rankOf(other.from) >= rankOf(to) - 1) === line;
     const isFirstOut = lines.find((other) => other.from === from && rankOf(other.to) <= rankOf(from) + 1) === line;
-    for (const other of isLastIn ? heads : []) if (other !== head) root.edge([tail, other], { style: 'invis' });
+    for (const other of isLastIn ? heads : []) if (other !== head) root.edge([tail, other], { style: 'invis', minlen });
     for (const other of isFirstOut ? tails : []) if (other !== tail) root.edge([other, head], { style: 'invis' });
     root.edge([tail, head], {
       ...('id' in from && from.frame && { ltail: frameId(from) }),
       ...('id' in to ? to.frame && { lhead: frameId(to) } : { arrowhead: 'none' }),
+      ...(minlen > 1 && { minlen }),
       ...(conditional && { style: 'dashed' }),
       ...(critical && { color: look.CRITICAL, penwidth: 2.2 }),
     });

@@ -35,7 +35,9 @@ export function wire(graph: Graph, grouping: Grouping, boxes: Box[], path: numbe
 
   const all = bundle(boxes, parents, critical);
   if (lengthOf(all) <= TIDY_LENGTH) return { links: all, thinned: false, tangled: false };
-  const needed = parents.map((ids) => ids.filter((id) => !ids.some((other) => ancestors[other]!.has(id))));
+  const needed = parents.map((ids, child) =>
+    ids.filter((id) => critical.has(`${id} ${child}`) || !ids.some((other) => ancestors[other]!.has(id))),
+  );
   const links = bundle(boxes, needed, critical);
   return { links, thinned: needed.flat().length < parents.flat().length, tangled: lengthOf(links) > MAX_LENGTH };
 }

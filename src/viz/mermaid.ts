@@ -81,9 +81,17 @@ export function drawMermaidGantt(drawing: Drawing, { rows, from, to }: Timeline)
       ...(box.startedAt !== null || start === ready ? [task(outcomeOf(row), '', start, end)] : []),
     ];
   });
+  // Mermaid's own colour for the critical path is red, which would read as failure.
+  const themeVariables = {
+    critBkgColor: '#c4b5fd',
+    critBorderColor: look.CRITICAL,
+    taskBkgColor: look.COLOURS.running.fill,
+    taskTextColor: look.INK,
+  };
   const title = [look.printable(drawing.name), look.criticalNote(drawing) ?? []].flat().join(' · ');
   return [
     'gantt',
+    `  %%{init: ${JSON.stringify({ themeVariables })}}%%`,
     `  title ${escape(title)}`,
     '  dateFormat YYYY-MM-DDTHH:mm:ss.SSS',
     `  axisFormat ${axis}`,

@@ -70,3 +70,26 @@ export const deploy = () =>
     ],
     'Deploy',
   );
+
+export const chain = (length: number, rest: (index: number) => object = () => ({}), prefix = 'Step') =>
+  times(length, (i) => job(`${prefix}-${i}`, i > 0 ? [`${prefix}-${i - 1}`] : [], rest(i)));
+
+/** Any finished flow: random links, classes and failures, with containers up to three deep. */
+export function randomNodes(seed: number, size: number) {
+  const pick = (below: number) => (seed = ((seed || 1) * 48_271) % 2_147_483_647) % below;
+  const [classes, reach, degree, containers] = [1 + pick(200), 1 + pick(size), 1 + pick(12), pick(4)];
+  const scopes = [{ prefix: '', jobs: [] as string[] }];
+  return times(size, (i) => {
+    const { prefix, jobs } = scopes[pick(2) * pick(scopes.length)];
+    const parents = times(jobs.length && pick(degree + 1), () => jobs.at(-1 - pick(Math.min(reach, jobs.length)))!);
+    const name = `${prefix}J${i}`;
+    const opens = pick(20) < containers && name.split('/').length < 4;
+    if (opens) scopes.push({ prefix: `${name}/`, jobs: [] });
+    jobs.push(name);
+    return job(name, [...new Set(parents)], {
+      ...ran(i, i, i + 1, pick(30) ? 'succeeded' : 'failed'),
+      class: `C${pick(classes)}`,
+      kind: opens ? 'workflow' : 'job',
+    });
+  });
+}
