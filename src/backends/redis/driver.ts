@@ -1,0 +1,32 @@
+import type { IQueueBackend } from 'bullmq';
+import type { Driver } from '../bullmq/driver.js';
+import type { Keyspace } from './keyspace.js';
+
+/** The sorted set on which BullMQ's consumers block. Adding a job puts a member in it. */
+function markerOf(backend: IQueueBackend): string {
+  return backend.toKey('marker');
+}
+
+/** BullMQ on the store's own connection, and in its hash slot. */
+export function redisDriver({ connection, prefix }: Keyspace): Driver {
+  return {
+    async open(name, settings) {
+      const { createRedisBackend } = await import('bullmq');
+      // The server was checked at open; BullMQ's own check needs INFO and prints its warnings.
+      const options = { ...settings, prefix: `${prefix}q`, skipVersionCheck: true, skipWaitingForReady: true };
+      return createRedisBackend(name, { ...options, connection: connection.client });
+    },
+
+    // BullMQ's `waitForJob` sends the same command, but its watchdog may reconnect after the backend has closed.
+    doorbell(backend) {
+      const blocking = connection.fork();
+      return {
+        wait: (seconds) => blocking.guard(() => blocking.client.bzpopmin(markerOf(backend), seconds)),
+        close: async () => blocking.close(),
+      };
+    },
+
+    passOn: (backend) => connection.client.zadd(markerOf(backend), 0, '0'),
+    guard: (call) => connection.guard(call),
+  };
+}

@@ -1,0 +1,19 @@
+#!lua flags=allow-oom
+-- Applies the next part of the journal of flow ARGV[1]. Answers whether more is left, and whether a waiter was let in.
+--include base deferred apply-jobs apply-leases
+
+local flow = ARGV[1]
+local journal, granted = prefix .. 'journal:' .. flow, false
+local header = call('LPOP', journal, '2')
+if header then
+  local plan = cjson.decode(header[2])
+  if header[1] ~= '0' then
+    applyJobs(plan, call('LPOP', journal, header[1]), 1, call('HGET', prefix .. 'f:' .. flow, 'n'))
+  end
+  applyLeases(plan)
+  granted = plan.leave and applyTickets(plan.leave, plan.join)
+  flushDeferred()
+end
+local more = call('EXISTS', journal) == 1
+if not more then call('HDEL', prefix .. 'journals', flow) end
+return (more and 'more' or '') .. '\0' .. (granted and 'granted' or '')
