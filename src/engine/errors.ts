@@ -156,6 +156,15 @@ export class ShutdownError extends GushError {
   override code = 'GUSH_SHUTDOWN';
 }
 
+/** A program that a job ran could not start, or did not exit with 0. */
+export class ExecError extends GushError {
+  override name = 'ExecError';
+  override code = 'GUSH_EXEC';
+  exitCode: number | null = null;
+  stdout = '';
+  stderr = '';
+}
+
 export class GateRejectedError extends GushError {
   override name = 'GateRejectedError';
   override code = 'GUSH_GATE_REJECTED';

@@ -1,0 +1,262 @@
+import { DefinitionError } from '../errors.js';
+import * as check from '../values/check.js';
+import { type AnyClass, isJobClass, isRunnableClass, storedName } from './classes.js';
+import type { JobClass } from './job.js';
+import { parseMap } from './map.js';
+import { inheritedOptions, JOB_OPTIONS, parseBehaviour } from './options.js';
+import { Outline } from './outline.js';
+import { type FoundRef, isRef, Ref, takeRefs } from './ref.js';
+import { validate } from './schema.js';
+import { checkPerform, hasOwnSay, personalize, settleQueue, type Site } from './site.js';
+import type { Behaviour, Blueprint, JobInput, JobSpec, NewJob } from './spec.js';
+
+const BLOCK_OPTIONS = [...JOB_OPTIONS, 'after', 'before'];
+const STEP_OPTIONS = [...BLOCK_OPTIONS, 'name'];
+const OPTIONS = {
+  job: [...STEP_OPTIONS, 'params'],
+  task: [...STEP_OPTIONS, 'args'],
+  // The other options are about running code, and a sub-workflow's own jobs set those.
+  workflow: [
+    'args',
+    'name',
+    'after',
+    'before',
+    'queue',
+    'priority',
+    'wait',
+    'waitUntil',
+    'when',
+    'optional',
+    'compensate',
+  ],
+  gate: ['after', 'before', 'when', 'optional', 'timeout', 'onTimeout', 'onReject'],
+  map: ['over', 'concurrency', 'tolerate', 'key'],
+};
+
+type Options = Record<string, unknown>;
+
+interface Block {
+  kind: 'sequential' | 'concurrent';
+  /** The vertex that the next thing in the block comes after. */
+  tail: number;
+  exit: number;
+  defaults: Options;
+  /** Passed to the jobs that the block begins with. */
+  when: unknown;
+}
+
+/** Turns the calls that `configure` makes into a blueprint. */
+export class Builder {
+  readonly #title: string;
+  readonly #site: Site;
+  readonly #workflow: AnyClass;
+  readonly #outline: Outline;
+  readonly #blocks: Block[] = [];
+  /** The parts of adding a job that may be asynchronous: schemas and creation middleware. */
+  readonly #pending: (() => Promise<void>)[] = [];
+  readonly #handlers: NewJob[] = [];
+
+  constructor(workflow: AnyClass, site: Site) {
+    this.#title = storedName(workflow);
+    this.#workflow = workflow;
+    this.#site = site;
+    this.#outline = new Outline(this.#title, site);
+  }
+
+  run(runnable: unknown, given: unknown = {}): Ref {
+    const what = this.#use(runnable, 'run');
+    const stored = storedName(what);
+    const isJob = isJobClass(what);
+    const known = isJob ? OPTIONS.job : OPTIONS.workflow;
+    const options = check.checkOptions(given, known, stored);
+    const name = this.#name(options, stored);
+    const spec: JobSpec = this.#behaviour(name, options, known, what);
+    if (isJob) return this.#add(name, stored, spec, options, { params: this.#params(name, options) }, what);
+    spec.kind = 'workflow';
+    return this.#add(
+      name,
+      stored,
+      spec,
+      options,
+      { args: check.checkArray(options.args ?? [], `args of ${name}`) },
+      what,
+    );
+  }
+
+  map(runnable: unknown, given: unknown = {}): Ref {
+    const what = this.#use(runnable, 'map');
+    const stored = storedName(what);
+    const isJob = isJobClass(what);
+    const known = isJob ? OPTIONS.job : OPTIONS.workflow.filter((option) => option !== 'args');
+    const options = check.checkOptions(given, [...known, ...OPTIONS.map], `the map of ${stored}`);
+    const name = this.#name(options, stored);
+    const { when, ...behaviour } = this.#behaviour(name, options, known, what);
+    const map = parseMap(options, name, isJob ? 'job' : 'workflow', behaviour);
+    const spec: JobSpec = { kind: 'map', map, when, queue: behaviour.queue, priority: behaviour.priority };
+    const input: JobInput = isJob ? { params: this.#params(name, options) } : {};
+    const { over } = options;
+    if (Array.isArray(over) && !over.some(isRef))
+      map.items = this.#site.codec.encode(over, this.#site.prefix + name, 'items');
+    else if (Array.isArray(over) || isRef(over)) input.over = over;
+    else if (!isRunnableClass(over)) check.refuse(`over of ${name}`, 'an array, a reference or a class', over);
+    const ref = this.#add(name, stored, spec, options, input, what);
+    if (isRunnableClass(over)) this.#outline.pipe(ref, over, ['over']);
+    return ref;
+  }
+
+  gate(given: unknown, givenOptions: unknown = {}): Ref {
+    const name = this.#name({ name: given ?? null }, '');
+    const options = check.checkOptions(givenOptions, OPTIONS.gate, `the gate ${name}`);
+    const { onTimeout = 'fail', onReject = 'fail' } = options;
+    const spec: JobSpec = this.#behaviour(name, options, ['optional']);
+    spec.kind = 'gate';
+    spec.gate = {
+      onTimeout: check.checkChoice(onTimeout, `onTimeout of ${name}`, ['approve', 'fail']),
+      onReject: check.checkChoice(onReject, `onReject of ${name}`, ['skip', 'fail']),
+    };
+    if (options.onTimeout !== undefined && spec.timeout === undefined) {
+      throw new DefinitionError(`The gate ${name} has onTimeout but no timeout. Give it one.`);
+    }
+    return this.#add(name, 'Gate', spec, options, {});
+  }
+
+  task(fn: unknown, given: unknown = {}): Ref {
+    const method = typeof fn === 'function' ? fn.name : '';
+    if (!method || (this.#workflow.prototype as Options)[method] !== fn) {
+      check.refuse(`A task of ${this.#title}`, 'one of its methods, as in this.task(this.send)', fn);
+    }
+    const options = check.checkOptions(given, OPTIONS.task, `the task ${method}`);
+    const name = this.#name(options, method);
+    const spec: JobSpec = this.#behaviour(name, options, OPTIONS.task);
+    spec.kind = 'task';
+    spec.task = { workflow: this.#title, method };
+    const args = check.checkArray(options.args ?? [], `args of ${name}`);
+    return this.#add(name, `${this.#title}#${method}`, spec, options, { args });
+  }
+
+  block(kind: Block['kind'], declare: () => unknown, given: unknown = {}): Ref {
+    const what = `a ${kind} block of ${this.#title}`;
+    const { after, before, when, ...defaults } = check.checkOptions(given, BLOCK_OPTIONS, what);
+    parseBehaviour({ when, ...defaults }, what, this.#site.mention);
+    const { wiring } = this.#outline;
+    const ref = new Ref(this.#outline, wiring.addGroup(), wiring.addGroup());
+    const outer = this.#blocks.at(-1);
+    const block: Block = {
+      kind,
+      tail: ref.entry,
+      exit: ref.exit,
+      defaults: { ...outer?.defaults, ...defaults },
+      when: when ?? outer?.when,
+    };
+    const jobsBefore = this.#outline.jobs.length;
+    this.#blocks.push(block);
+    const returned = check.checkFunction(declare, `The body of ${what}`)();
+    this.#blocks.pop();
+    if (returned instanceof Promise) {
+      returned.catch(() => {});
+      throw new DefinitionError(`The body of ${what} is async. Await what it needs before the block.`);
+    }
+    const isEmpty = this.#outline.jobs.length === jobsBefore;
+    if (kind === 'sequential' || isEmpty) wiring.link(block.tail, ref.exit);
+    this.#place(ref, { after, before }, isEmpty);
+    return ref;
+  }
+
+  async finish(returned: unknown): Promise<Blueprint> {
+    for (const complete of this.#pending) await complete();
+    const blueprint = this.#outline.finish(returned);
+    const root = this.#handlers.find((job) => !job.spec.parents);
+    if (root) throw new DefinitionError(`${root.name} has a when, but no parent to judge it on. Give it an after.`);
+    return blueprint;
+  }
+
+  #use(runnable: unknown, verb: string): AnyClass {
+    if (!isRunnableClass(runnable)) {
+      return check.refuse(`What ${this.#title} passes to ${verb}()`, 'a Job or Workflow class', runnable);
+    }
+    if (isJobClass(runnable)) checkPerform(runnable, runnable.name);
+    this.#site.mention(runnable);
+    return runnable;
+  }
+
+  #name(options: Options, base: string): string {
+    if (options.name === undefined) return this.#outline.nextName(base);
+    const name = check.checkName(options.name, `The name of a job of ${this.#title}`);
+    if (name.includes('/'))
+      throw new DefinitionError(`The name "${name}" holds a "/", which marks nested jobs. Remove it.`);
+    return name;
+  }
+
+  #behaviour(name: string, options: Options, known: string[], runnable?: AnyClass): Behaviour {
+    const { mention } = this.#site;
+    const behaviour = isJobClass(runnable) ? parseBehaviour(inheritedOptions(runnable), name, mention) : {};
+    const block = this.#blocks.at(-1);
+    if (block) {
+      const defaults = Object.entries(block.defaults).filter(([option]) => known.includes(option));
+      parseBehaviour({ ...Object.fromEntries(defaults), when: block.when }, name, mention, behaviour);
+    }
+    return parseBehaviour(options, name, mention, behaviour);
+  }
+
+  #params(name: string, options: Options): Options | undefined {
+    const own = options.params === undefined ? undefined : check.checkObject(options.params, `params of ${name}`);
+    const { params } = this.#site;
+    return params && Object.hasOwn(params, name) ? { ...own, ...params[name] } : own;
+  }
+
+  #add(name: string, stored: string, spec: JobSpec, options: Options, given: JobInput, runnable?: AnyClass): Ref {
+    const job: NewJob = { name: this.#site.prefix + name, class: stored, queue: '', spec, input: '' };
+    const ref = this.#outline.add(name, job, runnable);
+    this.#place(ref, options, false);
+    const refs: FoundRef[] = [];
+    const input = given.params || given.args || given.over ? takeRefs(given, refs, this.#site.maxPayload) : undefined;
+    for (const { ref: from, path } of refs) this.#outline.pipe(ref, from, path);
+    // Encoding now, not at the end, keeps each job's values as they were when a loop reuses an object.
+    if (input) job.input = this.#site.codec.encode(input, job.name, 'input');
+    if (isJobClass(runnable) && (this.#site.review || 'params' in runnable)) {
+      this.#pending.push(() => this.#review(job, runnable, refs.some(isInParams)));
+    } else this.#complete(job, runnable, refs.some(isInParams));
+    return ref;
+  }
+
+  async #review(job: NewJob, jobClass: JobClass, isPiped: boolean): Promise<void> {
+    const input = this.#inputOf(job);
+    const proposal = { name: job.name, class: job.class, params: input.params ?? {} };
+    await this.#site.review?.(proposal);
+    let params = check.checkObject(proposal.params, `params of ${job.name}`);
+    if ('params' in jobClass && !isPiped) params = await validate(jobClass.params, params, 'params', job.name);
+    job.input = this.#site.codec.encode({ ...input, params }, job.name, 'input');
+    this.#complete(job, jobClass, isPiped);
+  }
+
+  #complete(job: NewJob, runnable: AnyClass | undefined, isPiped: boolean): void {
+    const site = this.#site;
+    if (isJobClass(runnable) && !job.spec.map && hasOwnSay(runnable)) {
+      const params = { ...site.globals, ...this.#inputOf(job).params };
+      const facts = { params, name: job.name, workflowId: site.flowId, item: undefined, index: undefined };
+      personalize(job, runnable, facts, site, isPiped);
+    }
+    settleQueue(job, site);
+    if (job.spec.when === 'succeeded') job.spec.when = undefined;
+    if (job.spec.when) this.#handlers.push(job);
+  }
+
+  #inputOf(job: NewJob): JobInput {
+    return job.input ? this.#site.codec.decode(job.input, job.name, 'input') : {};
+  }
+
+  #place(ref: Ref, { after, before }: Options, isEmpty: boolean): void {
+    const block = this.#blocks.at(-1);
+    if (block) {
+      const { wiring } = this.#outline;
+      wiring.link(block.tail, ref.entry);
+      if (block.kind === 'sequential') block.tail = ref.exit;
+      else if (!isEmpty) wiring.link(ref.exit, block.exit);
+      if (block.kind === 'sequential' && !isEmpty) block.when = undefined;
+    }
+    this.#outline.place(ref, 'after', after);
+    this.#outline.place(ref, 'before', before);
+  }
+}
+
+const isInParams = ({ path }: FoundRef): boolean => path[0] === 'params';

@@ -1,0 +1,91 @@
+import { DefinitionError } from '../errors.js';
+import { refuse } from '../values/check.js';
+
+const IS_REF = Symbol.for('gush.ref');
+type Fields<T> = unknown extends T ? Record<string | number, unknown> : NonNullable<T>;
+
+/** Stands for a job or block while its workflow is built. In `params` or `args` it is replaced by the output. */
+export class Ref<Output = unknown> {
+  /** These two carry the output's type; they have no value. */
+  declare readonly '~output': Output;
+  declare readonly '~untyped': unknown extends Output ? true : boolean;
+  /** @internal The builder that made it. */
+  readonly owner: object;
+  /** @internal The vertices through which edges reach it and leave it. */
+  readonly entry: number;
+  /** @internal */
+  readonly exit: number;
+  /** @internal */
+  readonly picked: (string | number)[] | undefined;
+
+  /** @internal */
+  constructor(owner: object, entry: number, exit: number, picked?: (string | number)[]) {
+    this.owner = owner;
+    this.entry = entry;
+    this.exit = exit;
+    this.picked = picked;
+  }
+
+  /** One field of the output. */
+  pick<Key extends keyof Fields<Output> & (string | number)>(field: Key): Ref<Fields<Output>[Key]> {
+    if (typeof field !== 'string' && typeof field !== 'number') refuse('The field of pick()', 'a name or index', field);
+    return new Ref(this.owner, this.entry, this.exit, [...(this.picked ?? []), field]);
+  }
+
+  /** @internal */
+  get [IS_REF](): true {
+    return true;
+  }
+
+  /** @internal */
+  toJSON(): never {
+    throw new DefinitionError(
+      'A reference has no value until its job has run. Put it in params or args as it is, in plain objects and arrays.',
+    );
+  }
+
+  /** @internal */
+  [Symbol.toPrimitive](): never {
+    return this.toJSON();
+  }
+}
+
+export function isRef(value: unknown): value is Ref {
+  return typeof value === 'object' && value !== null && IS_REF in value;
+}
+
+export interface FoundRef {
+  ref: Ref;
+  path: (string | number)[];
+}
+
+/** Deeper values are left to the serializer, which reports cycles and stray references. */
+const DEEPEST_REF = 32;
+
+/** A copy of the value with null in place of each reference, which is added to `found`; the value itself if none. */
+export function takeRefs<T>(root: T, found: FoundRef[], mostParts: number): T {
+  const path: (string | number)[] = [];
+  let parts = 0;
+  const visit = (value: unknown): unknown => {
+    if (typeof value !== 'object' || value === null || path.length > DEEPEST_REF) return value;
+    if (isRef(value)) {
+      found.push({ ref: value, path: [...path] });
+      return null;
+    }
+    const isArray = Array.isArray(value);
+    if (!isArray && Object.getPrototypeOf(value) !== Object.prototype) return value;
+    let result = value as Record<string | number, unknown>;
+    for (const key of isArray ? value.keys() : Object.keys(value)) {
+      if (++parts > mostParts) break;
+      const part = result[key];
+      path.push(key);
+      const replaced = visit(part);
+      path.pop();
+      if (Object.is(replaced, part)) continue;
+      if (result === value) result = (isArray ? [...value] : { ...value }) as typeof result;
+      result[key] = replaced;
+    }
+    return result;
+  };
+  return visit(root) as T;
+}

@@ -1,0 +1,71 @@
+import { DefinitionError, LimitError } from '../errors.js';
+import { checkOptions, refuse, storableText } from '../values/check.js';
+import type { Codec } from '../values/serializer.js';
+import { type AnyClass, construct } from './classes.js';
+import type { Job, JobClass, JobFacts } from './job.js';
+import { JOB_OPTIONS, parseBehaviour } from './options.js';
+import type { NewJob } from './spec.js';
+
+/** Where a graph is being built: for a new flow, or for a job that becomes a sub-graph. */
+export interface Site {
+  flowId: string;
+  /** What the jobs' names begin with: nothing, or the container's name and a slash. */
+  prefix: string;
+  queue: string;
+  globals: Record<string, unknown>;
+  codec: Codec;
+  maxJobs: number;
+  maxPayload: number;
+  /** Hears of each class that the graph uses. */
+  mention: (runnable: AnyClass) => void;
+  /** Params given at creation, by job name. */
+  params?: Record<string, Record<string, unknown>>;
+  /** Sees each job of a new flow before it is stored, and may change its params. */
+  review?: ((job: Proposal) => Promise<void>) | undefined;
+}
+
+export interface Proposal {
+  readonly name: string;
+  readonly class: string;
+  params: Record<string, unknown>;
+}
+
+const LONGEST_LABEL = 500;
+
+export function tooManyJobs(owner: string, maxJobs: number): LimitError {
+  return new LimitError(`${owner} takes the flow past maxJobs (${maxJobs}). Split the work, or raise maxJobs.`);
+}
+
+export function checkPerform(jobClass: JobClass, name: string): void {
+  // A field (`perform = () => …`) shows only on an instance.
+  if (typeof (jobClass.prototype as Job).perform === 'function') return;
+  const facts: JobFacts = { params: {}, name, workflowId: '', item: undefined, index: undefined };
+  if (typeof construct(jobClass, facts).perform !== 'function') {
+    throw new DefinitionError(`${jobClass.name} has no perform() method. Add one that does the job's work.`);
+  }
+}
+
+export function labelOf(job: Job): string | undefined {
+  const label: unknown = job.label?.();
+  if (label === undefined || label === null) return undefined;
+  if (typeof label !== 'string') refuse(`What label() of ${job.name} returns`, 'a text', label);
+  return storableText(label.slice(0, LONGEST_LABEL));
+}
+
+export function hasOwnSay(jobClass: JobClass): boolean {
+  return 'workerOptions' in jobClass.prototype || 'label' in jobClass.prototype;
+}
+
+/** Asks an instance for its `workerOptions()` and `label()`. A label that needs piped params waits for the run. */
+export function personalize(job: NewJob, jobClass: JobClass, facts: JobFacts, site: Site, isPiped: boolean): void {
+  const instance = construct(jobClass, facts) as Job;
+  const options = checkOptions(instance.workerOptions?.() ?? {}, JOB_OPTIONS, `workerOptions() of ${job.name}`);
+  parseBehaviour(options, job.name, site.mention, job.spec);
+  if (!isPiped) job.label = labelOf(instance);
+}
+
+/** A job's queue has a column of its own. */
+export function settleQueue(job: NewJob, site: Site): void {
+  job.queue = job.spec.queue ?? site.queue;
+  if (job.spec.queue !== undefined) job.spec.queue = undefined;
+}

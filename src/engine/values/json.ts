@@ -1,0 +1,80 @@
+import { LimitError, SerializationError } from '../errors.js';
+
+type Primitive = string | number | boolean | null;
+// oxlint-disable-next-line typescript/no-unsafe-function-type -- any callable is unstorable
+type Unstorable = bigint | symbol | Function | Map<unknown, unknown> | Set<unknown>;
+
+/** The type of a value after a trip through JSON. */
+export type Json<T> = unknown extends T
+  ? T
+  : T extends Primitive | undefined
+    ? T
+    : T extends { toJSON(): infer Form }
+      ? Json<Form>
+      : T extends Unstorable
+        ? never
+        : T extends readonly unknown[]
+          ? { -readonly [K in keyof T]: Json<T[K]> }
+          : { -readonly [K in keyof T as K extends symbol ? never : K]: Json<T[K]> };
+
+const DEEPEST = 1000;
+
+export function pathOf(root: string, keys: readonly (string | number)[]): string {
+  const step = (key: string | number): string =>
+    typeof key === 'string' && /^[A-Za-z_$][\w$]*$/.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`;
+  return root + keys.map(step).join('');
+}
+
+export function tooLarge(what: string, maxBytes: number): LimitError {
+  return new LimitError(
+    `${what} is larger than maxPayload (${maxBytes} bytes). Store the data elsewhere and pass its address, or raise maxPayload.`,
+  );
+}
+
+function damageTo(value: unknown): string | undefined {
+  if (typeof value === 'number') return Number.isFinite(value) ? undefined : String(value);
+  if (typeof value === 'bigint') return 'a BigInt';
+  if (typeof value === 'function' || typeof value === 'symbol') return `a ${typeof value}`;
+  if (typeof value !== 'object' || value === null || Array.isArray(value)) return undefined;
+  const tag = Object.prototype.toString.call(value).slice(8, -1);
+  return tag === 'Object' ? undefined : `${/^[AEIO]/.test(tag) ? 'an' : 'a'} ${tag}`;
+}
+
+/** `JSON.stringify`, but refusing what it would silently change, and giving up early on what is too large. */
+export function stringifyExactly(root: unknown, what: string, maxBytes: number): string {
+  const keys: (string | number)[] = [];
+  const ancestors: unknown[] = [];
+  let leastBytes = 0;
+
+  const refuse = (found: string): never => {
+    throw new SerializationError(
+      `${what} cannot be stored as JSON: ${pathOf('value', keys).replace(/^value\./, '')} is ${found}. Convert it to plain data first.`,
+    );
+  };
+  const visit = (given: unknown): void => {
+    let value = given;
+    if (typeof value === 'object' && value !== null && 'toJSON' in value && typeof value.toJSON === 'function') {
+      if (value instanceof Date && Number.isNaN(value.getTime())) refuse('an invalid Date');
+      if (ArrayBuffer.isView(value) && value.byteLength > maxBytes) throw tooLarge(what, maxBytes);
+      value = value.toJSON(String(keys.at(-1) ?? ''));
+    }
+    leastBytes += typeof value === 'string' ? value.length + 2 : Number(value !== undefined);
+    if (leastBytes > maxBytes) throw tooLarge(what, maxBytes);
+    if (value === undefined && typeof keys.at(-1) === 'number') refuse('undefined');
+    const damage = damageTo(value);
+    if (damage) refuse(damage);
+    if (typeof value !== 'object' || value === null) return;
+    if (ancestors.includes(given)) refuse('a circular reference');
+    if (ancestors.length === DEEPEST) throw new LimitError(`${what} is nested more than ${DEEPEST} deep. Flatten it.`);
+    ancestors.push(given);
+    for (const key of Array.isArray(value) ? value.keys() : Object.keys(value)) {
+      keys.push(key);
+      visit((value as Record<string | number, unknown>)[key]);
+      keys.pop();
+    }
+    ancestors.pop();
+  };
+
+  visit(root);
+  return JSON.stringify(root) ?? 'null';
+}
