@@ -1,0 +1,241 @@
+import type { JobChange, JobRow, NewLease, Tally, Write } from '../backend.js';
+import { FLOW, UNDOING } from '../definition/spec.js';
+import type { EventType } from '../events.js';
+import { isSettled, type JobState } from '../states.js';
+import { uniqueId } from '../values/ids.js';
+import type { Ranges } from '../values/ranges.js';
+import type { Codec } from '../values/serializer.js';
+import type { Count, FlowState, LeaseBody, Node, Route, Scope, Task } from './model.js';
+import { tallyKey, toHead } from './model.js';
+
+/** What a rule relies on in a job. A copy that falls short is out of date, and is read again. */
+export type Need = 'any' | 'ready' | 'expanded' | 'settled' | 'output';
+
+export function meets(node: Node | undefined, need: Need): node is Node {
+  if (!node) return false;
+  if (need === 'any') return true;
+  if (need === 'ready') return node.state !== 'pending';
+  if (need === 'expanded') return node.record.scope !== undefined;
+  return isSettled(node.state) && (need === 'settled' || node.state !== 'succeeded' || node.output !== undefined);
+}
+
+/** What has been read of a flow. */
+export interface Known {
+  readonly flow: FlowState;
+  readonly codec: Codec;
+  readonly nodes: Map<number, Node>;
+  /** The highest value seen of each counter. */
+  readonly counters: Map<string, number>;
+}
+
+export interface Happening {
+  type: EventType;
+  node?: Node;
+  /** What the job threw, where it threw in this process. */
+  thrown?: unknown;
+}
+
+interface Edit {
+  node: Node;
+  /** Null for a job that the store does not have yet. */
+  was: JobState | null;
+  hasOutput: boolean;
+  log: string | undefined;
+}
+
+/** Stands for the delivery that the lease gets when its write is sent. */
+export const TO_DELIVER = '';
+
+export const counterKey = ({ of, index }: Pick<Count, 'of' | 'index'>): string => `${of[0]}${index}`;
+
+/**
+ * The next write to a flow, as the rules build it up. A rule that lacks a job asks for it with `need`, changes nothing
+ * and returns; its caller reads what is `wanted` and runs it again.
+ */
+export class Draft {
+  flow: FlowState;
+  readonly known: Known;
+  readonly codec: Codec;
+  readonly now: number;
+  /** How many more jobs the tasks may touch, which keeps a worker's write small. */
+  budget = Infinity;
+  /** The worker for which new leases are reserved. */
+  owner: string | null = null;
+  tasks: Task[] = [];
+  needsRepair = false;
+  /** The repair that is needed is to begin the undoing. */
+  needsUndoing = false;
+  /** Why a task was left undone: it needs a value that this process cannot read. */
+  unreadable: Error | undefined;
+  /** Jobs that have become ready and have no lease yet. */
+  ready: Node[] = [];
+  readonly wanted = new Map<number, Need>();
+  readonly counts = new Map<string, Count>();
+  readonly happenings: Happening[] = [];
+  /** The parts of the write that are not jobs or the head. */
+  readonly write: Write;
+  readonly #edits = new Map<number, Edit>();
+  readonly #tally: Tally = {};
+  #discarded: Set<number> | undefined;
+  #deadlines: Map<number, Ranges> | undefined;
+
+  constructor(known: Known, now: number) {
+    this.known = known;
+    this.flow = known.flow;
+    this.codec = known.codec;
+    this.now = now;
+    this.write = { flow: known.flow.id, epoch: known.flow.epoch };
+  }
+
+  peek(index: number): Node | undefined {
+    return this.#edits.get(index)?.node ?? this.known.nodes.get(index);
+  }
+
+  need(index: number, need: Need): Node | undefined {
+    const node = this.peek(index);
+    if (meets(node, need)) return node;
+    if (need !== 'any' && this.wanted.get(index) !== 'output') this.wanted.set(index, need);
+    else if (!this.wanted.has(index)) this.wanted.set(index, need);
+    return undefined;
+  }
+
+  /** All of them, or undefined if any is lacking. */
+  needAll(indexes: number[], need: Need): Node[] | undefined {
+    const nodes = indexes.map((index) => this.need(index, need));
+    return nodes.includes(undefined) ? undefined : (nodes as Node[]);
+  }
+
+  needScope(scope: number): Scope | undefined {
+    if (scope === FLOW) return this.flow.meta.scope;
+    return scope === UNDOING ? this.flow.meta.undoing : this.need(scope, 'expanded')?.record.scope;
+  }
+
+  /** The draft's own copy of the job, which may be changed; so may the top level of its record. */
+  edit(node: Node): Node {
+    const edit = this.#edits.get(node.index);
+    if (edit) return edit.node;
+    const copy = { ...node, record: { ...node.record } };
+    this.#edits.set(node.index, { node: copy, was: node.state, hasOutput: false, log: undefined });
+    return copy;
+  }
+
+  setOutput(node: Node, output: string | null): void {
+    this.edit(node).output = output;
+    this.#edits.get(node.index)!.hasOutput = true;
+  }
+
+  setLog(node: Node, log: string): void {
+    this.edit(node);
+    this.#edits.get(node.index)!.log = log;
+  }
+
+  insert(node: Node): void {
+    this.#edits.set(node.index, { node, was: null, hasOutput: false, log: undefined });
+  }
+
+  discard(node: Node): void {
+    (this.#discarded ??= new Set()).add(node.index);
+    const stored = this.known.nodes.get(node.index)!;
+    this.#edits.delete(node.index);
+    this.#count(stored, 'total', -1);
+    this.#count(stored, stored.state, -1);
+  }
+
+  /** The draft's own copy of the flow, under a new epoch. It and the top level of its meta may be changed. */
+  editFlow(): FlowState {
+    if (this.flow === this.known.flow) this.flow = { ...this.flow, epoch: uniqueId(), meta: { ...this.flow.meta } };
+    return this.flow;
+  }
+
+  report(type: EventType, node?: Node, thrown?: unknown): void {
+    if (node?.class !== '') this.happenings.push({ type, node, thrown });
+  }
+
+  /** Opens a lease: a chore if it has no route, dormant until `wakeAt` if that is given, and else on offer. */
+  open(route: Route | null, body: Omit<LeaseBody, 'uid' | 'at'>, wakeAt?: number | null): NewLease {
+    const lease: NewLease = {
+      id: uniqueId(),
+      queue: route?.queue ?? null,
+      priority: route?.priority ?? 0,
+      body: JSON.stringify({ uid: this.flow.meta.uid, at: wakeAt ?? this.now, ...body }),
+      delivery: wakeAt === undefined ? TO_DELIVER : null,
+      holder: route && this.owner,
+      token: null,
+      checkAt: wakeAt ?? null,
+    };
+    (this.write.open ??= []).push(lease);
+    return lease;
+  }
+
+  /** The jobs that have a deadline at this time; the flow's own needs no entry. */
+  deadlineAt(time: number): Ranges {
+    this.#deadlines ??= new Map();
+    if (!this.#deadlines.has(time)) this.#deadlines.set(time, []);
+    return this.#deadlines.get(time)!;
+  }
+
+  get isEmpty(): boolean {
+    const { open, leave, close, rewrite } = this.write;
+    const hasLeaseChanges = open || leave || close || rewrite;
+    return this.#edits.size === 0 && this.counts.size === 0 && this.flow === this.known.flow && !hasLeaseChanges;
+  }
+
+  /** Completes the write. Call it once. */
+  seal(): Write {
+    const { write } = this;
+    for (const [time, jobs] of this.#deadlines ?? []) this.open(null, { chore: { is: 'deadline', jobs } }, time);
+    for (const edit of this.#edits.values()) {
+      const { node, was } = edit;
+      if (was === null) {
+        (write.insert ??= []).push(toRow(node));
+        this.#count(node, 'total', 1);
+      } else (write.update ??= []).push(toChange(edit));
+      if (was === node.state) continue;
+      if (was !== null) this.#count(node, was, -1);
+      this.#count(node, node.state, 1);
+    }
+    for (const key in this.#tally) if (this.#tally[key] !== 0) (write.tally ??= {})[key] = this.#tally[key]!;
+    if (this.#discarded) write.discard = [...this.#discarded];
+    if (this.counts.size > 0) write.count = [...this.counts].map(([key, { amount }]) => [key, amount]);
+    if (this.flow !== this.known.flow) write.head = toHead(this.flow);
+    return write;
+  }
+
+  /** The jobs as they stand once the write is applied. */
+  edited(): Node[] {
+    return Array.from(this.#edits.values(), ({ node }) => node);
+  }
+
+  #count(node: Node, state: JobState | 'total', amount: number): void {
+    if (state === 'pending' || node.class === '') return;
+    const key = tallyKey(state, node.queue);
+    this.#tally[key] = (this.#tally[key] ?? 0) + amount;
+  }
+}
+
+function stringifyRecord({ record }: Node): string {
+  const text = JSON.stringify(record);
+  return text === '{}' ? '' : text;
+}
+
+function toRow(node: Node): JobRow {
+  const { index, name, queue, input, state, output } = node;
+  return {
+    index,
+    name,
+    class: node.class,
+    queue,
+    spec: JSON.stringify(node.spec),
+    input,
+    state,
+    record: stringifyRecord(node),
+    output,
+  };
+}
+
+function toChange({ node, hasOutput, log }: Edit): JobChange {
+  const change: JobChange = { index: node.index, state: node.state, record: stringifyRecord(node) };
+  if (hasOutput) change.output = node.output;
+  if (log !== undefined) change.log = log;
+  return change;
+}
