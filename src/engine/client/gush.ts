@@ -1,0 +1,249 @@
+import { openBackend } from '../../backends/open.js';
+import type { QueueData, Stats, WorkerData } from '../data.js';
+import type { JobClass } from '../definition/job.js';
+import type { JobOptions } from '../definition/options.js';
+import type * as T from '../definition/types.js';
+import type { WorkflowClass } from '../definition/workflow.js';
+import { SettingsError } from '../errors.js';
+import type { EventOf, EventType } from '../events.js';
+import type { Graph } from '../graph.js';
+import { createFlow, type Recipe } from '../runtime/create.js';
+import type { Middleware, RunMiddleware } from '../runtime/middleware.js';
+import { readFlow } from '../runtime/operate.js';
+import { readWorkers } from '../runtime/presence.js';
+import { callerFolder } from '../runtime/project.js';
+import { jobRecipe, workflowRecipe } from '../runtime/recipes.js';
+import { defineResource, type ResourceFactory, type ResourceOptions } from '../runtime/resources.js';
+import { Runtime } from '../runtime/runtime.js';
+import { applySettings, defaultConfig, type Settings } from '../runtime/settings.js';
+import { checkArray, checkInteger, checkName, checkOptions, refuse } from '../values/check.js';
+import type { Ttl } from '../values/duration.js';
+import type { Worker } from '../worker/worker.js';
+import { enqueueMany } from './enqueue.js';
+import { Flow } from './flow.js';
+import { countFlows, expireFlows, findByPrefix, type FlowQuery, listFlows, type ListOptions } from './listing.js';
+import { previewGraph } from './preview.js';
+import { QueueHandle, readQueues, readStats } from './queues.js';
+import type { RunOptions } from './run.js';
+
+export interface FlowOptions {
+  /** The same id again gives the existing flow. */
+  id?: string | undefined;
+  ttl?: Ttl | undefined;
+  /** Refuse to start while another flow of this workflow, or with this key, has started and not ended. */
+  unique?: boolean | string | undefined;
+}
+
+type GlobalsOption<Globals> = {} extends Globals ? { globals?: Globals | undefined } : { globals: Globals };
+
+export type CreateOptions<W> = FlowOptions & {
+  /** Params for jobs by name, over those that `configure` gives. */
+  params?: Record<string, Record<string, unknown>> | undefined;
+} & (W extends WorkflowClass
+    ? T.ArgsOption<W> & GlobalsOption<T.GlobalsOf<W>>
+    : { args?: readonly unknown[] | undefined; globals?: Record<string, unknown> | undefined });
+
+export type EnqueueOptions<J> = FlowOptions &
+  Omit<JobOptions, 'when'> & { name?: string; globals?: Record<string, unknown> } & T.ParamsOption<
+    J extends JobClass ? T.ParamsOf<J> : Record<string, unknown>
+  >;
+
+export type FlowOf<C> = Flow<C extends string ? unknown : T.OutputOf<C>>;
+
+export interface WorkerOptions {
+  concurrency?: number | undefined;
+  /** Every queue, new ones too, if left out. */
+  queues?: readonly string[] | undefined;
+}
+
+const IS_GUSH = Symbol.for('gush.instance');
+
+/** The settings, the classes and the connection of one application. It connects on first use. */
+export class Gush {
+  /** @internal */
+  readonly runtime: Runtime;
+
+  constructor(settings: Settings = {}) {
+    this.runtime = new Runtime(applySettings(defaultConfig(), settings), callerFolder());
+    // Keeps the connection's password out of anything that prints this object.
+    Object.defineProperty(this, 'runtime', { enumerable: false });
+  }
+
+  /** Makes classes known, so that workers can run them and callers can name them. Takes classes or whole modules. */
+  register(...classesOrModules: object[]): this {
+    for (const source of classesOrModules) this.runtime.registry.register(source);
+    return this;
+  }
+
+  /** Stores a flow without starting it. */
+  async create<W extends WorkflowClass | string>(
+    workflow: W,
+    ...options: T.OptionsTuple<CreateOptions<W>>
+  ): Promise<FlowOf<W>> {
+    return this.#make(await workflowRecipe(this.runtime, workflow, options[0]), false);
+  }
+
+  /** Stores a flow and starts it, both at once. */
+  async start<W extends WorkflowClass | string>(
+    workflow: W,
+    ...options: T.OptionsTuple<CreateOptions<W>>
+  ): Promise<FlowOf<W>> {
+    return this.#make(await workflowRecipe(this.runtime, workflow, options[0]), true);
+  }
+
+  /** Starts a flow of one job. */
+  async enqueue<J extends JobClass | string>(
+    job: J,
+    ...options: T.OptionsTuple<EnqueueOptions<J>>
+  ): Promise<FlowOf<J>> {
+    return this.#make(jobRecipe(this.runtime, job, options[0]), true);
+  }
+
+  /** Starts a flow of one job for each entry. If any entry is bad, none is stored. */
+  enqueueMany<J extends JobClass | string>(job: J, entries: readonly EnqueueOptions<J>[]): Promise<FlowOf<J>[]>;
+  enqueueMany(entries: readonly ({ job: JobClass | string } & EnqueueOptions<string>)[]): Promise<Flow[]>;
+  enqueueMany(first: unknown, second?: unknown): Promise<Flow[]> {
+    return enqueueMany(this.runtime, first, second);
+  }
+
+  /** Runs one flow in this process until it ends or is stopped. It needs no worker, and takes no other flow's jobs. */
+  async run<Output>(flow: Flow<Output>, options: RunOptions = {}): Promise<Flow<Output>> {
+    if (!(flow instanceof Flow)) refuse('What run() is given', 'a flow from create() or find()', flow);
+    checkOptions(options, ['concurrency', 'signal'], 'run()');
+    const { runFlow } = await import('./run.js');
+    await runFlow(this.runtime, flow, options);
+    return flow;
+  }
+
+  /** The graph that a workflow would have. Nothing is stored, and no backend is needed. */
+  async graph<W extends WorkflowClass | string>(
+    workflow: W,
+    ...options: T.OptionsTuple<CreateOptions<W>>
+  ): Promise<Graph> {
+    return previewGraph(this.runtime, await workflowRecipe(this.runtime, workflow, options[0]));
+  }
+
+  /** Throws a `FlowNotFoundError` if there is none. With `prefix`, the start of a generated id will do. */
+  async find<Output = unknown>(id: string, options: { prefix?: boolean } = {}): Promise<Flow<Output>> {
+    checkOptions(options, ['prefix'], 'find()');
+    return new Flow(
+      this.runtime,
+      await (options.prefix ? findByPrefix : readFlow)(this.runtime, checkName(id, 'The id of a flow')),
+    );
+  }
+
+  async list(options: ListOptions = {}): Promise<Flow[]> {
+    return (await listFlows(this.runtime, options)).map((state) => new Flow(this.runtime, state));
+  }
+
+  count(query: FlowQuery = {}): Promise<number> {
+    return countFlows(this.runtime, query);
+  }
+
+  /** Deletes the flows that are past their ttl, and answers how many. Nothing else deletes them. */
+  async expire(options: { dryRun?: boolean | undefined; onFlow?: (flow: Flow) => void } = {}): Promise<number> {
+    checkOptions(options, ['dryRun', 'onFlow'], 'expire()');
+    const { dryRun = false, onFlow } = options;
+    return expireFlows(this.runtime, dryRun, onFlow && ((state) => onFlow(new Flow(this.runtime, state))));
+  }
+
+  /** Starts a worker in this process. If the backend is out of reach, the worker keeps trying. */
+  async worker(options: WorkerOptions = {}): Promise<Worker> {
+    const { concurrency = this.runtime.config.concurrency, queues } = checkOptions(
+      options,
+      ['concurrency', 'queues'],
+      'worker()',
+    );
+    const names =
+      queues === undefined ? null : checkArray(queues, 'queues').map((name) => checkName(name, "A queue's name"));
+    if (names?.length === 0) refuse('queues', 'at least one name, or left out for every queue', queues);
+    const remit = {
+      concurrency: checkInteger(concurrency, 'concurrency', 1),
+      queues: names && [...new Set(names)],
+      flowId: null,
+    };
+    const { Worker } = await import('../worker/worker.js');
+    const worker = new Worker(this.runtime, remit);
+    await worker.start();
+    return worker;
+  }
+
+  workers(): Promise<WorkerData[]> {
+    return readWorkers(this.runtime);
+  }
+
+  queue(name: string = this.runtime.config.queue): QueueHandle {
+    return new QueueHandle(this.runtime, checkName(name, "A queue's name"));
+  }
+
+  queues(): Promise<QueueData[]> {
+    return readQueues(this.runtime);
+  }
+
+  stats(): Promise<Stats> {
+    return readStats(this.runtime);
+  }
+
+  /** Listens to what this process stores; `'*'` hears everything. Answers the function that stops listening. */
+  on<Type extends EventType | '*'>(event: Type, listener: (event: EventOf<Type>) => unknown): () => void {
+    return this.runtime.emitter.on(event, listener);
+  }
+
+  off<Type extends EventType | '*'>(event: Type, listener: (event: EventOf<Type>) => unknown): void {
+    this.runtime.emitter.off(event, listener);
+  }
+
+  /** Adds a middleware; a bare function wraps each job's run. Answers the function that removes it. */
+  use(middleware: Middleware | RunMiddleware): () => void {
+    return this.runtime.middleware.add(middleware);
+  }
+
+  /** Defines what `this.use(name)` gives a job. */
+  resource<Value>(name: string, factory: ResourceFactory<Value>, options: ResourceOptions<Value> = {}): this {
+    defineResource(this.runtime.resources, name, factory, options);
+    return this;
+  }
+
+  /** Brings the stored format up to this release's. `from` is 0 for a store that was empty. */
+  async migrate(): Promise<{ from: number; to: number }> {
+    const { target, options } = this.runtime.locate();
+    const backend = await openBackend(target, { ...options, forMigration: true });
+    try {
+      return await backend.store.migrate();
+    } finally {
+      await backend.close();
+    }
+  }
+
+  /** Closes its workers, then its connections. */
+  async close(): Promise<void> {
+    const { workers, connection, watcher } = this.runtime;
+    await Promise.all([...workers.values()].map((worker) => worker.close()));
+    await connection.close();
+    await watcher.lookAll();
+  }
+
+  /** @internal Lays the command line's settings over the Gushfile's. */
+  override(settings: Settings): void {
+    if (this.runtime.connection.isOpen) {
+      throw new SettingsError(
+        'The Gushfile uses its backend while it loads, so the command line cannot choose another. Move that code out.',
+      );
+    }
+    this.runtime.config = applySettings(this.runtime.config, settings);
+  }
+
+  /** @internal */
+  get [IS_GUSH](): true {
+    return true;
+  }
+
+  async #make<Output>(recipe: Recipe, starts: boolean): Promise<Flow<Output>> {
+    const { flow, created } = await createFlow(this.runtime, recipe, starts);
+    return new Flow(this.runtime, flow, created);
+  }
+}
+
+export function isGush(value: unknown): value is Gush {
+  return typeof value === 'object' && value !== null && IS_GUSH in value;
+}

@@ -1,0 +1,79 @@
+/** Running one flow in this process, on a worker that takes nothing else. */
+import { hostname } from 'node:os';
+import { FlowStateError } from '../errors.js';
+import { start } from '../rules/repair/lifecycle.js';
+import { PRESENCE, readWorkers } from '../runtime/presence.js';
+import type { Runtime } from '../runtime/runtime.js';
+import { hasEnded } from '../states.js';
+import { checkInteger } from '../values/check.js';
+import { Worker } from '../worker/worker.js';
+import type { Flow } from './flow.js';
+
+export interface RunOptions {
+  concurrency?: number | undefined;
+  /** Stops the flow, and resolves once its running jobs have ended or their grace is over. */
+  signal?: AbortSignal | undefined;
+}
+
+function isAlive(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code !== 'ESRCH';
+  }
+}
+
+/** Refuses a flow that another run has. One that has crashed on this machine is not waited for. */
+async function takeOver(runtime: Runtime, flow: Flow): Promise<void> {
+  const { owner } = flow.state.meta;
+  if (owner === undefined) return;
+  const [other] = await readWorkers(runtime, [owner]);
+  if (other && (other.host !== hostname() || isAlive(other.pid))) {
+    throw new FlowStateError(
+      `Flow ${flow.id} is being run by ${other.host}:${other.pid}. Use wait to follow it, or stop it first.`,
+    );
+  }
+  const { connection } = runtime;
+  await connection.store((store) => store.putEntry({ kind: PRESENCE, key: owner, value: null }));
+  const leases = (await connection.store((store) => store.leasesOf([flow.id]))).filter(
+    (lease) => lease.holder === owner && lease.token !== null,
+  );
+  const checkAt = runtime.now();
+  await connection.store((store) =>
+    store.amendLeases(
+      leases.map(({ id, token, delivery, holder }) => ({
+        id,
+        from: { token, delivery },
+        to: { token, delivery, holder, checkAt },
+      })),
+    ),
+  );
+}
+
+export async function runFlow(
+  runtime: Runtime,
+  flow: Flow,
+  { concurrency = runtime.config.concurrency, signal }: RunOptions,
+): Promise<void> {
+  const worker = new Worker(runtime, {
+    concurrency: checkInteger(concurrency, 'concurrency', 1),
+    queues: null,
+    flowId: flow.id,
+  });
+  if (hasEnded((await flow.reload()).status)) return;
+  await takeOver(runtime, flow);
+  await worker.start();
+  try {
+    if (signal?.aborted) return;
+    await flow.apply({ ...start({ owner: worker.id }), check: ({ status }) => !hasEnded(status) });
+    await flow.wait({ orStopped: true, signal });
+  } catch (error) {
+    if (!signal?.aborted || error !== signal.reason) throw error;
+    await flow.stop().catch(async (refusal: unknown) => {
+      if (!hasEnded((await flow.reload()).status)) throw refusal;
+    });
+  } finally {
+    await worker.close();
+  }
+  await flow.reload();
+}

@@ -1,0 +1,200 @@
+import { createHash } from 'node:crypto';
+import { format } from 'node:util';
+import type { AnyClass } from '../definition/classes.js';
+import type { Directive, ExecOptions, ExecResult, JobContext, Payload, Result } from '../definition/job.js';
+import type { FlowInput, JobInput } from '../definition/spec.js';
+import type { WorkflowClass } from '../definition/workflow.js';
+import { DefinitionError } from '../errors.js';
+import type { Assignment } from '../rules/assignment.js';
+import { valueOf } from '../rules/sources.js';
+import type { ResourceScope } from '../runtime/resources.js';
+import { checkFraction, checkObject, checkOptions } from '../values/check.js';
+import { type Duration, parseDuration } from '../values/duration.js';
+import { stringifyExactly } from '../values/json.js';
+import type { Codec } from '../values/serializer.js';
+import { Inputs } from './inputs.js';
+
+/** What a running job reports to, and hears from: the worker's attempt, or a line to it from an isolated process. */
+export interface Host {
+  readonly signal: AbortSignal;
+  log(text: string): void;
+  progress(fraction: number): void;
+  /** All of the job's properties, as JSON. */
+  properties(json: string): void;
+  label(text: string): void;
+}
+
+export type Order =
+  | { is: 'skip'; reason: string | undefined }
+  | { is: 'snooze'; delay: number }
+  | { is: 'expand'; workflow: WorkflowClass; args: unknown };
+
+const LARGEST_PROPERTIES = 64 * 1024;
+
+function isPlain(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+function merge(base: Record<string, unknown>, more: Record<string, unknown>): Record<string, unknown> {
+  const merged = Object.entries(more).map(([key, value]) => {
+    const old = Object.hasOwn(base, key) ? base[key] : undefined;
+    return [key, isPlain(old) && isPlain(value) ? merge(old, value) : value];
+  });
+  return { ...base, ...Object.fromEntries(merged) };
+}
+
+/** The engine's side of one attempt of a job. Values are decoded when first asked for. */
+export class Context implements JobContext {
+  /** What `skip`, `snooze` and `expand` have made; `perform` must return one of them. */
+  orders: Order[] | undefined;
+  /** Set by `output(value)`. */
+  given: { value: unknown } | undefined;
+  /** The attempt's own resources, once it uses any. */
+  resources: ResourceScope | undefined;
+  readonly #assignment: Assignment;
+  readonly #codec: Codec;
+  readonly #host: Host;
+  readonly #workerResources: ResourceScope;
+  #input: JobInput | undefined;
+  #globals: Record<string, unknown> | undefined;
+  #params: Record<string, unknown> | undefined;
+  #inputs: Inputs | undefined;
+  #properties: string | undefined;
+
+  constructor(assignment: Assignment, codec: Codec, host: Host, workerResources: ResourceScope) {
+    this.#assignment = assignment;
+    this.#codec = codec;
+    this.#host = host;
+    this.#workerResources = workerResources;
+  }
+
+  /** The job's own input, with the outputs of other jobs piped in. */
+  get input(): JobInput {
+    if (this.#input) return this.#input;
+    const { source, piped, shared } = this.#assignment;
+    const input = source.input === '' ? {} : this.#codec.decode<JobInput>(source.input, source.name, 'input');
+    source.spec.pipes?.forEach(({ path, pick }, at) => {
+      type Holder = Record<string | number, unknown>;
+      const holder = path.slice(0, -1).reduce((outer, key) => outer[key] as Holder, input as Holder);
+      const value = valueOf(piped[at]!, pick, this.#codec);
+      Object.defineProperty(holder, path.at(-1)!, { value, enumerable: true, writable: true, configurable: true });
+    });
+    if (shared) input.params = this.#codec.decode(shared.params, shared.map, 'item params');
+    return (this.#input = input);
+  }
+
+  get globals(): Record<string, unknown> {
+    return (this.#globals ??= this.#codec.decode<FlowInput>(this.#assignment.flow.input, null, 'input').globals);
+  }
+
+  get params(): Record<string, unknown> {
+    return this.#params ?? this.decodeParams();
+  }
+
+  decodeParams(): Record<string, unknown> {
+    return (this.#params = { ...this.globals, ...this.input.params });
+  }
+
+  get name(): string {
+    return this.#assignment.node.name;
+  }
+
+  get workflowId(): string {
+    return this.#assignment.flow.id;
+  }
+
+  get item(): unknown {
+    return this.input.item;
+  }
+
+  get index(): number | undefined {
+    return this.#assignment.source.spec.item;
+  }
+
+  get attempt(): number {
+    return this.#assignment.node.record.attempts!;
+  }
+
+  get signal(): AbortSignal {
+    return this.#host.signal;
+  }
+
+  get idempotencyKey(): string {
+    const { flow, node } = this.#assignment;
+    return createHash('sha256')
+      .update(`${flow.uid}:${node.record.generation ?? 0}:${node.name}`)
+      .digest('hex')
+      .slice(0, 32);
+  }
+
+  get payloads(): Payload[] {
+    return this.#parents.payloads;
+  }
+
+  outputOf(parent: AnyClass | string, isRequired: boolean): unknown {
+    return this.#parents.outputOf(parent, isRequired);
+  }
+
+  resultsOf(parent: AnyClass | string): Result[] {
+    return this.#parents.resultsOf(parent);
+  }
+
+  output(value: unknown): void {
+    this.given = { value };
+  }
+
+  skip(reason?: string): Directive {
+    return this.#order({ is: 'skip', reason: reason === undefined ? undefined : format(reason).slice(0, 1000) });
+  }
+
+  snooze(delay: Duration): Directive {
+    return this.#order({ is: 'snooze', delay: parseDuration(delay, `The snooze of ${this.name}`) });
+  }
+
+  expand(workflow: WorkflowClass, options: unknown = {}): Directive {
+    if (this.#assignment.node.spec.kind === 'undo')
+      throw new DefinitionError(`${this.name} is an undo, and cannot expand.`);
+    const { args = [] } = checkOptions(options, ['args'], `expand() of ${this.name}`);
+    return this.#order({ is: 'expand', workflow, args });
+  }
+
+  log(...parts: unknown[]): void {
+    this.#host.log(format(...parts));
+  }
+
+  progress(fraction: number): void {
+    this.#host.progress(checkFraction(fraction, `The progress of ${this.name}`));
+  }
+
+  setProperties(properties: Record<string, unknown>): void {
+    const what = `The properties of ${this.name}`;
+    const old = JSON.parse(this.#properties ?? this.#assignment.node.record.properties ?? '{}') as Record<
+      string,
+      unknown
+    >;
+    const more = JSON.parse(stringifyExactly(checkObject(properties, what), what, Infinity)) as Record<string, unknown>;
+    const merged = JSON.stringify(merge(old, more));
+    if (Buffer.byteLength(merged) > LARGEST_PROPERTIES) {
+      throw new DefinitionError(`${what} are larger than ${LARGEST_PROPERTIES} bytes. Put large values in the output.`);
+    }
+    this.#host.properties((this.#properties = merged));
+  }
+
+  use(name: string): unknown {
+    return (this.resources ??= this.#workerResources.inner()).use(name);
+  }
+
+  async exec(command: string, args: readonly string[], options: ExecOptions): Promise<ExecResult> {
+    const { exec } = await import('./exec.js');
+    return exec(command, args, options, this.#host);
+  }
+
+  get #parents(): Inputs {
+    return (this.#inputs ??= new Inputs(this.name, this.#assignment.parents, this.#codec));
+  }
+
+  #order(order: Order): Directive {
+    (this.orders ??= []).push(order);
+    return order as unknown as Directive;
+  }
+}

@@ -1,0 +1,98 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import type { Readable } from 'node:stream';
+import type { ExecOptions, ExecResult } from '../definition/job.js';
+import { ExecError } from '../errors.js';
+import { checkArray, checkOptions, refuse } from '../values/check.js';
+import type { Host } from './context.js';
+
+/** How long a program has after TERM, before KILL. */
+const KILL_DELAY = 2000;
+/** The most characters of each stream that the result keeps, from the end. */
+const LONGEST_CAPTURE = 8 * 1024 * 1024;
+const LONGEST_LINE = 64 * 1024;
+const STDERR_IN_ERROR = 2000;
+
+/** The programs that are running, so that none outlives this process's exit. */
+const groups = new Set<number>();
+process.on('exit', () => groups.forEach((pid) => signalGroup(pid, 'SIGKILL')));
+
+/** False if the group is gone. */
+export function signalGroup(pid: number, signal: NodeJS.Signals): boolean {
+  try {
+    return process.kill(-pid, signal);
+  } catch {
+    return false;
+  }
+}
+
+/** Passes a stream on line by line, and resolves with the end of its text. */
+async function follow(stream: Readable, onLine: (line: string) => void): Promise<string> {
+  let text = '';
+  let partial = '';
+  for await (const chunk of stream.setEncoding('utf8') as AsyncIterable<string>) {
+    text = text.length > 2 * LONGEST_CAPTURE ? text.slice(-LONGEST_CAPTURE) + chunk : text + chunk;
+    const lines = (partial + chunk).split(/\r?\n/);
+    partial = lines.at(-1)!.length > LONGEST_LINE ? '' : lines.pop()!;
+    lines.forEach((line) => onLine(line));
+  }
+  if (partial) onLine(partial);
+  return text.slice(-LONGEST_CAPTURE);
+}
+
+export async function exec(
+  command: string,
+  args: readonly string[],
+  options: ExecOptions,
+  host: Host,
+): Promise<ExecResult> {
+  if (typeof command !== 'string') refuse('The command of exec()', 'the name or path of a program', command);
+  checkArray(args, `The arguments of ${command}`);
+  checkOptions(options, ['cwd', 'env', 'input', 'onStdout', 'onStderr'], 'exec()');
+  const { cwd, env, input, onStdout, onStderr } = options;
+  const { signal } = host;
+  signal.throwIfAborted();
+  // A process group of its own lets a signal reach whatever the program starts.
+  const child = spawn(command, args, { cwd, env: { ...process.env, ...env }, detached: true });
+  await once(child, 'spawn').catch((cause: unknown) => {
+    throw new ExecError(
+      `Could not run ${command}: ${(cause as Error).message}. Check its path and cwd; there is no shell.`,
+      { cause },
+    );
+  });
+  const pid = child.pid!;
+  const end = (): void => {
+    if (!signalGroup(pid, 'SIGTERM')) return void groups.delete(pid);
+    setTimeout(() => groups.delete(pid) && signalGroup(pid, 'SIGKILL'), KILL_DELAY).unref();
+  };
+  groups.add(pid);
+  signal.addEventListener('abort', end);
+  if (signal.aborted) end();
+  // Anything that it leaves behind would hold its streams open for ever.
+  child.once('exit', end);
+  // A program may exit without reading its input.
+  child.stdin.on('error', () => {}).end(input);
+  const logging = (listener: ExecOptions['onStdout']) => (line: string) => {
+    host.log(line);
+    listener?.(line);
+  };
+  try {
+    const [stdout, stderr] = await Promise.all([
+      follow(child.stdout, logging(onStdout)),
+      follow(child.stderr, logging(onStderr)),
+      once(child, 'close'),
+    ]);
+    signal.throwIfAborted();
+    if (child.exitCode === 0) return { stdout, stderr, exitCode: 0 };
+    const how = child.signalCode ? `was killed by ${child.signalCode}` : `exited with code ${child.exitCode}`;
+    const tail = stderr.trimEnd().slice(-STDERR_IN_ERROR);
+    throw Object.assign(new ExecError(`${command} ${how}${tail ? `: ${tail}` : '.'}`), {
+      exitCode: child.exitCode,
+      stdout,
+      stderr,
+    });
+  } finally {
+    signal.removeEventListener('abort', end);
+    if (child.exitCode === null && child.signalCode === null) end();
+  }
+}

@@ -1,0 +1,104 @@
+import { type FlowState, toFlowState } from '../rules/model.js';
+import { POLL_INTERVAL } from './committer.js';
+import { isTransient } from './connection.js';
+import { flowTag, type Notice } from './notices.js';
+import type { Runtime } from './runtime.js';
+
+export interface Observer {
+  id: string;
+  /** Null if the flow is gone. It may be called with no change. */
+  see(flow: FlowState | null): void;
+  fail?(error: unknown): void;
+}
+
+/** A store that only says "something changed" says so often, so a full look is taken at most this often. */
+const SHORTEST_ROUND = 50;
+
+/** Tells of changes to flows' heads: at once if made here, on a notice if made elsewhere, and by polling regardless. */
+export class Watcher {
+  readonly #runtime: Runtime;
+  readonly #observers = new Map<string, Set<Observer>>();
+  #stopListening: (() => void) | undefined;
+  #timer: NodeJS.Timeout | undefined;
+  #roundAt = Infinity;
+  #lastRound = -Infinity;
+  #isInRound = false;
+
+  constructor(runtime: Runtime) {
+    this.#runtime = runtime;
+  }
+
+  add(observer: Observer): void {
+    const tag = flowTag(observer.id);
+    const observers = this.#observers.get(tag);
+    if (observers) observers.add(observer);
+    else this.#observers.set(tag, new Set([observer]));
+    this.#stopListening ??= this.#runtime.notices.listen(this.#hear);
+    if (this.#roundAt === Infinity) this.#schedule(POLL_INTERVAL);
+    this.#timer?.ref();
+  }
+
+  remove(observer: Observer): void {
+    const tag = flowTag(observer.id);
+    const observers = this.#observers.get(tag);
+    if (observers?.delete(observer) && observers.size === 0) this.#observers.delete(tag);
+    if (this.#observers.size > 0) return;
+    this.#stopListening?.();
+    this.#stopListening = undefined;
+    this.#timer?.unref();
+  }
+
+  show(id: string, flow: FlowState | null): void {
+    for (const observer of this.#observers.get(flowTag(id)) ?? []) if (observer.id === id) observer.see(flow);
+  }
+
+  async look(observer: Observer): Promise<void> {
+    try {
+      const row = await this.#runtime.connection.readFlow(observer.id);
+      observer.see(row && toFlowState(row));
+    } catch (error) {
+      if (!isTransient(error)) observer.fail?.(error);
+    }
+  }
+
+  /** Has every observer look now, as when the connection has been closed. */
+  async lookAll(): Promise<void> {
+    await Promise.all(
+      [...this.#observers.values()].flatMap((observers) => [...observers].map((one) => this.look(one))),
+    );
+  }
+
+  readonly #hear = (notice: Notice): void => {
+    if (notice === null) {
+      // With many observers a round is slow, and must not take all the time there is.
+      this.#schedule(this.#lastRound + SHORTEST_ROUND + this.#observers.size / 10 - performance.now());
+    } else if (notice.startsWith('flow ')) {
+      const tag = notice.slice('flow '.length);
+      // If the change was made here, its verdict is about to arrive with all that a read would give.
+      if (this.#observers.has(tag) && !this.#runtime.changing.has(tag)) {
+        for (const observer of this.#observers.get(tag)!) void this.look(observer);
+      }
+    }
+  };
+
+  #schedule(delay: number): void {
+    const at = performance.now() + Math.max(0, delay);
+    if (at >= this.#roundAt) return;
+    this.#roundAt = at;
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => void this.#round(), Math.max(0, delay));
+    if (this.#observers.size === 0) this.#timer.unref();
+  }
+
+  async #round(): Promise<void> {
+    this.#roundAt = Infinity;
+    if (this.#isInRound) return this.#schedule(SHORTEST_ROUND);
+    if (this.#observers.size === 0) return;
+    this.#isInRound = true;
+    this.#runtime.notices.keepUp();
+    await this.lookAll();
+    this.#isInRound = false;
+    this.#lastRound = performance.now();
+    this.#schedule(POLL_INTERVAL);
+  }
+}

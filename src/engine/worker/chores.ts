@@ -1,0 +1,40 @@
+/** Leases that run no job: any worker does them when they come due, without a slot. */
+import type { LeaseRow } from '../backend.js';
+import { isGushError } from '../errors.js';
+import { type Chore, type LeaseBody, toFlowState } from '../rules/model.js';
+import { enforceDeadlines, isOverdue } from '../rules/repair/decisions.js';
+import { createFlow } from '../runtime/create.js';
+import { operate } from '../runtime/operate.js';
+import { jobRecipe } from '../runtime/recipes.js';
+import type { Runtime } from '../runtime/runtime.js';
+import { FlowView } from '../runtime/view.js';
+import { listOf } from '../values/ranges.js';
+import type { Workshop } from './workshop.js';
+
+/** Every chore is safe to repeat, so it needs no claim. If it fails, it comes due again. */
+export async function doChore(shop: Workshop, lease: LeaseRow): Promise<void> {
+  const { runtime } = shop;
+  const { uid, at, chore, tickets = [] } = JSON.parse(lease.body) as LeaseBody;
+  if (chore!.is === 'deadline') await meetDeadline(runtime, lease.flow, uid, at, chore!.jobs);
+  else if (chore!.is === 'relay') await relay(runtime, lease.id, chore!);
+  const leave = tickets.map(({ key, holder }) => ({ key, holder }));
+  await runtime.send({ flow: lease.flow, epoch: null, close: [lease.id], leave });
+}
+
+async function meetDeadline(runtime: Runtime, id: string, uid: string, at: number, jobs: number[]): Promise<void> {
+  const row = await runtime.connection.readFlow(id);
+  const flow = row && toFlowState(row);
+  if (flow?.meta.uid !== uid) return;
+  // Most deadlines have been met, and looking is far cheaper than holding the flow.
+  const records = (await new FlowView(runtime, flow).read(listOf(jobs), false)).map((node) => node.record);
+  if (![flow.meta, ...records].some((record) => isOverdue(record, at))) return;
+  try {
+    await operate(runtime, id, uid, enforceDeadlines(at));
+  } catch (error) {
+    if (!isGushError(error, 'GUSH_FLOW_NOT_FOUND')) throw error;
+  }
+}
+
+async function relay(runtime: Runtime, id: string, { job, params }: Chore & { is: 'relay' }): Promise<void> {
+  await createFlow(runtime, jobRecipe(runtime, job, { id: `event-${id}`, params }), true);
+}

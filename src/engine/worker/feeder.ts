@@ -1,0 +1,123 @@
+import type { Consumer, Taken } from '../backend.js';
+import type { Workshop } from './workshop.js';
+
+interface Source {
+  consumer: Consumer;
+  /** How many takes it is worth trying now. It doubles while they succeed, so that a backlog is drawn in parallel. */
+  credit: number;
+  taking: number;
+  isWaiting: boolean;
+}
+
+/** Claims these leases of a delivery, each with a slot, and starts their runs once `when` has resolved. */
+export type Accept = (delivery: string, leases: string[], when?: Promise<void>) => Promise<void>;
+
+const MOST_PARALLEL_TAKES = 32;
+const RETRY_DELAY = 250;
+
+/** Takes deliveries from a worker's queues in turn, and only for slots that are free. */
+export class Feeder {
+  readonly #shop: Workshop;
+  readonly #accept: Accept;
+  readonly #sources = new Map<string, Source>();
+  readonly #fetches = new Set<Promise<void>>();
+  #turn = 0;
+  #isScheduled = false;
+
+  constructor(shop: Workshop, accept: Accept) {
+    this.#shop = shop;
+    this.#accept = accept;
+  }
+
+  has(queue: string): boolean {
+    return this.#sources.has(queue);
+  }
+
+  add(queue: string, consumer: Consumer): void {
+    this.#sources.set(queue, { consumer, credit: 1, taking: 0, isWaiting: false });
+    this.pump();
+  }
+
+  /** Tries every queue, in case a wake-up went to a worker that could not act on it. */
+  lookAround(): void {
+    for (const source of this.#sources.values()) source.credit ||= 1;
+    this.pump();
+  }
+
+  /** Waits for the end of the tick, so that slots which come free together are filled together. */
+  readonly pump = (): void => {
+    if (this.#isScheduled) return;
+    this.#isScheduled = true;
+    process.nextTick(this.#fill);
+  };
+
+  /** Resolves when no delivery is on its way in. */
+  async close(): Promise<void> {
+    await Promise.all(this.#fetches);
+    await Promise.allSettled([...this.#sources.values()].map(({ consumer }) => consumer.close()));
+  }
+
+  readonly #fill = (): void => {
+    this.#isScheduled = false;
+    const { slots } = this.#shop;
+    const sources = [...this.#sources.values()];
+    for (let idle = 0; idle < sources.length && slots.free > 0 && !this.#shop.isClosing;) {
+      const source = sources[this.#turn++ % sources.length]!;
+      idle = source.credit === 0 ? idle + 1 : 0;
+      if (idle > 0) continue;
+      source.credit--;
+      slots.take(1);
+      const fetch = this.#fetch(source).finally(() => {
+        this.#fetches.delete(fetch);
+        this.pump();
+      });
+      this.#fetches.add(fetch);
+    }
+  };
+
+  async #fetch(source: Source): Promise<void> {
+    let taken: Taken | null = null;
+    source.taking++;
+    try {
+      taken = await source.consumer.take();
+      if (!taken) void this.#wait(source);
+    } catch (error) {
+      this.#retryLater(source, error);
+    }
+    source.taking--;
+    if (!taken) return this.#shop.slots.give(1);
+    const count = 1 + this.#shop.slots.take(taken.leases.length - 1);
+    const rest = taken.leases.slice(count);
+    // If this fails, the queue or the reconciler delivers the leases again.
+    const finished = taken
+      .finish(rest)
+      .catch((error: unknown) => this.#shop.complain('Could not reach the queue', error));
+    const isSingle = taken.leases.length === 1;
+    const accepted = this.#accept(taken.id, taken.leases.slice(0, count), rest.length > 0 ? finished : undefined);
+    await (rest.length > 0 ? finished : accepted);
+    source.credit = isSingle ? Math.max(1, Math.min(source.credit + 2, MOST_PARALLEL_TAKES - source.taking)) : 1;
+    this.pump();
+    await Promise.all([accepted, finished]);
+  }
+
+  async #wait(source: Source): Promise<void> {
+    if (source.isWaiting || this.#shop.isClosing) return;
+    source.isWaiting = true;
+    try {
+      await source.consumer.wait();
+      source.credit ||= 1;
+      this.pump();
+      if (this.#shop.slots.free === 0 && !this.#shop.isClosing) source.consumer.passOn().catch(() => {});
+    } catch (error) {
+      this.#retryLater(source, error);
+    }
+    source.isWaiting = false;
+  }
+
+  #retryLater(source: Source, error: unknown): void {
+    if (this.#shop.isClosing) return;
+    this.#shop.complain('Could not reach the queue', error);
+    source.credit = 0;
+    setTimeout(() => this.lookAround(), RETRY_DELAY).unref();
+  }
+}

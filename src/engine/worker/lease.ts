@@ -1,0 +1,296 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Claim, Claimed, Verdict, Write } from '../backend.js';
+import { CancelledError, isGushError, ShutdownError } from '../errors.js';
+import { followUps } from '../rules/advance.js';
+import type { Assignment } from '../rules/assignment.js';
+import { declineDelay } from '../rules/conclude.js';
+import { Draft } from '../rules/draft.js';
+import { type FlowState, type LeaseBody, type Node, toFlowState } from '../rules/model.js';
+import { catchUp } from '../rules/repair/lifecycle.js';
+import { POLL_INTERVAL } from '../runtime/committer.js';
+import { operate, outwaitHold } from '../runtime/operate.js';
+import { Bell } from '../runtime/timing.js';
+import { Outdated } from '../runtime/view.js';
+import type { Observer } from '../runtime/watcher.js';
+import { hasEnded } from '../states.js';
+import { listOf } from '../values/ranges.js';
+import { Attempt, SETTLE_BOUND } from './attempt.js';
+import { logHappenings } from './log.js';
+import { SLICE } from './pace.js';
+import { type Holding, placeReservations, Step } from './step.js';
+import type { Workshop } from './workshop.js';
+
+const RETRY_DELAY = 250;
+
+/**
+ * Works through one claimed lease, a write at a time, until nothing is left in it. Whenever the flow turns out to have
+ * changed, it reads the lease again and plans anew; results that are not stored yet are kept.
+ */
+export class LeaseRun implements Observer {
+  /** The flow's id. */
+  readonly id: string;
+  readonly #shop: Workshop;
+  readonly #claim: Claim;
+  readonly #bell = new Bell();
+  /** `view` and `body` are set when a claim is taken in. */
+  readonly #holding: Holding;
+  #seq = 0;
+  #isStale = false;
+  #isOver = false;
+  #isWatching = false;
+
+  constructor(shop: Workshop, claim: Claim, { lease }: Claimed, slots: number) {
+    this.id = lease.flow;
+    this.#shop = shop;
+    this.#claim = claim;
+    const route = { queue: lease.queue!, priority: lease.priority, dueAt: undefined };
+    this.#holding = {
+      route,
+      attempts: [],
+      slots,
+      begunAt: undefined,
+      dispatchedAt: performance.now(),
+      vetted: 0,
+    } as unknown as Holding;
+  }
+
+  /** Never rejects. */
+  async run(first: Claimed): Promise<void> {
+    const holding = this.#holding;
+    for (
+      let claimed: Claimed | undefined = first, faults = 0;
+      !this.#isOver && !this.#shop.isClosed;
+      claimed = undefined
+    ) {
+      try {
+        if (claimed) await this.#takeIn(claimed);
+        else if (this.#isStale) await this.#takeIn(await this.#shop.runtime.connection.claim(this.#claim));
+        if (!this.#isStale && !this.#isOver) await this.#step();
+        if (!this.#isStale) faults = 0;
+      } catch (error) {
+        await this.#recover(error, ++faults);
+      }
+    }
+    for (const attempt of holding.attempts) this.#disown(attempt);
+    while (holding.attempts.some((attempt) => !attempt.outcome)) await this.#bell.wait();
+    if (this.#isWatching) this.#shop.runtime.watcher.remove(this);
+    this.#shop.slots.give(holding.slots);
+  }
+
+  /** Has the lease look at its flow and its worker again. */
+  wake(): void {
+    this.#bell.ring();
+  }
+
+  see(flow: FlowState | null): void {
+    if (flow?.epoch === this.#holding.view.flow.epoch) return;
+    this.#isStale = true;
+    this.#bell.ring();
+  }
+
+  /** The worker's grace is running out: its jobs are told to stop, and will run again elsewhere at no cost. */
+  interrupt(patience: number): void {
+    const reason = new ShutdownError('The worker is closing.');
+    for (const attempt of this.#holding.attempts) attempt.abort(reason, patience, () => ({ is: 'interrupted' }), true);
+  }
+
+  async #takeIn(claimed: Claimed | null): Promise<void> {
+    if (!claimed) return void (this.#isOver = true);
+    const { lease } = claimed;
+    const holding = this.#holding;
+    const body = JSON.parse(lease.body) as LeaseBody;
+    const flow = claimed.flow && toFlowState(claimed.flow);
+    this.#seq = lease.seq;
+    if (flow?.meta.uid !== body.uid) return this.#abandon(body);
+    this.#isStale = flow.meta.heldUntil !== undefined;
+    if (this.#isStale) return outwaitHold(this.#shop.runtime, flow);
+    const view = (holding.view = this.#shop.views.for(claimed, flow, body));
+    if (body.counts) body.tasks = [...(body.tasks ?? []), ...followUps(body.counts, lease.counted, view.counters)];
+    holding.body = body;
+    holding.vetted = 0;
+    if (body.running || holding.attempts.length > 0) await this.#reconcileAttempts(listOf(body.running));
+    if (body.alone && body.jobs?.length && !this.#shop.isClosing) {
+      await this.#shop.slots.takeAlone(holding.slots);
+      holding.slots = 1;
+    }
+  }
+
+  /** Matches the attempts here with the jobs that the store says are running under this lease. */
+  async #reconcileAttempts(running: number[]): Promise<void> {
+    const { view, attempts } = this.#holding;
+    const draft = new Draft(view, 0);
+    const nodes = await view.satisfy(draft, () => draft.needAll(running, 'ready'));
+    const unmatched = new Map(nodes.map((node) => [node.index, node]));
+    for (const attempt of attempts) {
+      const node = attempt.isDisowned ? undefined : unmatched.get(attempt.node.index);
+      if (!node) {
+        this.#disown(attempt);
+        continue;
+      }
+      unmatched.delete(node.index);
+      attempt.node = node;
+      // Reservations hold only within an epoch.
+      if (attempt.outcome?.is === 'expanded') attempt.outcome.first = undefined;
+      if (node.record.doomed === 'abort')
+        attempt.abort(cancelled(node), SETTLE_BOUND, () => ({ is: 'interrupted' }), true);
+    }
+    for (const node of unmatched.values()) {
+      this.#shop.runtime.logger.warn(
+        { flow: this.id, job: node.name, worker: node.record.worker },
+        'A job lost its worker',
+      );
+      this.#addAttempt(node).outcome = { is: 'lost' };
+    }
+  }
+
+  #disown(attempt: Attempt): void {
+    if (attempt.isDisowned) return;
+    attempt.isDisowned = true;
+    attempt.abort(cancelled(attempt.node), this.#shop.isClosed ? 0 : SETTLE_BOUND, () => ({ is: 'interrupted' }));
+  }
+
+  /** The flow is gone. Its jobs are stopped, and then their keys given up. */
+  async #abandon({ tickets = [] }: LeaseBody): Promise<void> {
+    const { attempts } = this.#holding;
+    for (const attempt of attempts) this.#disown(attempt);
+    while (attempts.some((attempt) => !attempt.outcome)) await this.#bell.wait();
+    const { id, token } = this.#claim;
+    const leave = tickets.map(({ key, holder }) => ({ key, holder }));
+    await this.#send({ flow: this.id, epoch: null, lease: { id, token, seq: this.#seq + 1, body: null }, leave });
+    this.#isOver = true;
+  }
+
+  async #step(): Promise<void> {
+    const holding = this.#holding;
+    const { runtime, views } = this.#shop;
+    if (holding.body.repair) {
+      this.#isStale = true;
+      await operate(runtime, this.id, holding.body.uid, catchUp);
+      return;
+    }
+    for (const attempt of holding.attempts) if (attempt.lacksEarlierLog) await attempt.readEarlierLog();
+    holding.view = views.renewed(holding.view);
+    const step = new Step(this.#shop, holding);
+    await step.plan();
+    if (!step.isIdle) {
+      const verdict = await this.#send(step.seal(this.#claim.id, this.#claim.token, this.#seq + 1));
+      if (verdict.is === 'stale') return void (this.#isStale = true);
+      if (verdict.is !== 'ok') return void (this.#isOver = true);
+      this.#seq++;
+      this.#absorb(step, verdict);
+      // A peer whose wake-up was taken by this process must hear of the work before a job here blocks the event loop.
+      if (step.leavesWork) await runtime.notices.publish('work');
+      for (const assignment of step.starts) this.#launch(assignment);
+    } else this.#adopt(step);
+    this.#isOver = step.closes || (step.isStumped && (await this.#handBack()));
+    if (!this.#isOver && !this.#hasWork()) await this.#rest();
+  }
+
+  /** A write whose fate is unknown is sent again as it is, since a different one could be taken for its repeat. */
+  async #send(write: Write): Promise<Verdict> {
+    while (!this.#shop.isClosed) {
+      try {
+        return await this.#shop.runtime.send(write);
+      } catch (error) {
+        this.#shop.complain('Could not store a result; it is kept, and tried again', error);
+        await sleep(RETRY_DELAY);
+      }
+    }
+    return { is: 'revoked' };
+  }
+
+  #adopt({ body, vetted, concluded, hasDispatched }: Step): void {
+    const holding = this.#holding;
+    holding.body = body;
+    holding.vetted = vetted;
+    if (concluded.size > 0) holding.attempts = holding.attempts.filter((attempt) => !concluded.has(attempt));
+    if (hasDispatched) holding.dispatchedAt = performance.now();
+  }
+
+  #absorb(step: Step, verdict: Verdict & { is: 'ok' }): void {
+    const holding = this.#holding;
+    const { view } = holding;
+    const { draft, body } = step;
+    if (hasEnded(draft.flow.status)) this.#shop.views.forget(this.id);
+    else {
+      for (const node of draft.edited()) view.put(node);
+      for (const [index, parents] of step.sharedParents) view.sharedParents.set(index, parents);
+      for (const { id, queue } of draft.write.open ?? []) if (queue !== null) view.opened.add(id);
+    }
+    view.flow = draft.flow;
+    this.#adopt(step);
+    for (const attempt of holding.attempts) attempt.node = draft.peek(attempt.node.index) ?? attempt.node;
+    if (body.counts) {
+      const tasks = followUps(body.counts, verdict.counted, view.counters);
+      if (tasks.length > 0) body.tasks = [...(body.tasks ?? []), ...tasks];
+      const reservation = body.counts.findIndex(({ of }) => of === 'added');
+      if (reservation >= 0) placeReservations(this.#shop, step, verdict.counted[reservation]!, verdict.tally!);
+    }
+    logHappenings(this.#shop.runtime.logger, draft);
+    this.#shop.runtime.committed(draft, verdict);
+  }
+
+  #addAttempt(node: Node): Attempt {
+    const attempt = new Attempt(this.#shop, this.id, node, this.#holding.view.codec, this.#bell.ring);
+    this.#holding.attempts.push(attempt);
+    return attempt;
+  }
+
+  #launch(assignment: Assignment): void {
+    const holding = this.#holding;
+    holding.begunAt ??= performance.now();
+    this.#addAttempt(assignment.node).launch(
+      assignment,
+      holding.body.tickets !== undefined || holding.view.flow.meta.saga === true,
+    );
+  }
+
+  #hasWork(): boolean {
+    const { body, attempts } = this.#holding;
+    return (
+      body.tasks !== undefined ||
+      body.repair === true ||
+      attempts.length === 0 ||
+      attempts.some((attempt) => attempt.outcome)
+    );
+  }
+
+  /** Waits for a job to end or report, for the slice to run out, or for the flow to change. */
+  async #rest(): Promise<void> {
+    const holding = this.#holding;
+    const spare = holding.slots - holding.attempts.length;
+    if (spare > 0) {
+      holding.slots -= spare;
+      this.#shop.slots.give(spare);
+    }
+    // Most jobs that end at all quickly end within this tick, and need no timer and no watching.
+    await new Promise((resolve) => process.nextTick(resolve));
+    if (this.#hasWork() || this.#isStale) return;
+    if (!this.#isWatching) this.#shop.runtime.watcher.add(this);
+    this.#isWatching = true;
+    await this.#bell.wait(holding.body.jobs ? SLICE - (performance.now() - holding.begunAt!) + 1 : undefined);
+  }
+
+  async #recover(error: unknown, faults: number): Promise<void> {
+    this.#isStale = true;
+    if (isGushError(error, 'GUSH_FLOW_NOT_FOUND') || (error instanceof Outdated && faults === 1)) return;
+    this.#shop.views.forget(this.id);
+    if (!(error instanceof Outdated) || faults > 3)
+      this.#shop.complain('A lease could not go on, and is tried again', error);
+    await sleep(Math.min(faults * faults * 10, POLL_INTERVAL));
+  }
+
+  /** Leaves the lease's tasks to a worker that can read their values, once the jobs that run here have ended. */
+  async #handBack(): Promise<boolean> {
+    const { runtime } = this.#shop;
+    if (this.#holding.attempts.length > 0) return sleep(RETRY_DELAY, false);
+    const { id, token, delivery } = this.#claim;
+    const to = { token: null, delivery: null, holder: null, checkAt: runtime.now() + declineDelay() };
+    await runtime.connection.store((store) => store.amendLeases([{ id, from: { token, delivery }, to }]));
+    return true;
+  }
+}
+
+function cancelled({ name }: Node): CancelledError {
+  return new CancelledError(`${name} was cancelled.`);
+}

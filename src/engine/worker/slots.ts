@@ -1,0 +1,59 @@
+/** A worker's capacity. A lease takes a slot for each job that it runs, and gives them back. */
+export class Slots {
+  #size: number;
+  #used = 0;
+  /** Leases that wait to have the worker to themselves, and whether one has it. */
+  readonly #loners: (() => void)[] = [];
+  #isExclusive = false;
+  readonly #onFree: () => void;
+
+  constructor(size: number, onFree: () => void) {
+    this.#size = size;
+    this.#onFree = onFree;
+  }
+
+  get size(): number {
+    return this.#size;
+  }
+
+  set size(size: number) {
+    this.#size = size;
+    this.#onFree();
+  }
+
+  get free(): number {
+    return this.#isExclusive || this.#loners.length > 0 ? 0 : Math.max(0, this.#size - this.#used);
+  }
+
+  /** Answers how many it got. */
+  take(wanted: number): number {
+    const count = Math.max(0, Math.min(wanted, this.free));
+    this.#used += count;
+    return count;
+  }
+
+  give(count: number): void {
+    if (count === 0) return;
+    this.#used -= count;
+    this.#passOn();
+  }
+
+  /** Trades the slots that a lease holds for one slot with no other in use, until that is given back. */
+  takeAlone(held: number): Promise<void> {
+    return new Promise((resolve) => {
+      this.#loners.push(resolve);
+      this.#used -= held;
+      this.#passOn();
+    });
+  }
+
+  #passOn(): void {
+    if (this.#used === 0) {
+      const loner = this.#loners.shift();
+      this.#isExclusive = loner !== undefined;
+      this.#used = Number(this.#isExclusive);
+      loner?.();
+    }
+    this.#onFree();
+  }
+}

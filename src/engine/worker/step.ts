@@ -1,0 +1,306 @@
+/** Plans one write of a lease: records what ended, works out what follows, and starts or hands on what is ready. */
+import type { Write } from '../backend.js';
+import { tooManyJobs } from '../definition/site.js';
+import { canRun } from '../job/execute.js';
+import { advance } from '../rules/advance.js';
+import { type Assignment, needAssignment, type Parents, type SharedParents } from '../rules/assignment.js';
+import { conclude, declineDelay } from '../rules/conclude.js';
+import { counterKey, Draft } from '../rules/draft.js';
+import { type Count, isAdvancing, type LeaseBody, type Node, type Route } from '../rules/model.js';
+import { expireUnstarted, isOverdue } from '../rules/repair/decisions.js';
+import {
+  isSameRoute,
+  joinLine,
+  keysOf,
+  leaveLines,
+  mustRunAlone,
+  Outbox,
+  routeOf,
+  spendRates,
+} from '../rules/routing.js';
+import { begin } from '../rules/transitions.js';
+import { countsOf } from '../runtime/counts.js';
+import type { FlowView } from '../runtime/view.js';
+import { append, listOf, type Ranges, sizeOf, toRanges, withoutFirst } from '../values/ranges.js';
+import type { Attempt } from './attempt.js';
+import { SLICE } from './pace.js';
+import type { Workshop } from './workshop.js';
+
+/** The most jobs that one write makes ready or passes over, which keeps it short for the store. */
+const BUDGET = 1000;
+/** The most jobs that a lease keeps for later in its slice. */
+const MOST_KEPT = 2000;
+/** While a wide fan is being made ready its jobs are gathered, for up to this long, to go out as one parcel. */
+const GATHERING = 500;
+
+export const RESERVATION: Pick<Count, 'of' | 'index'> = { of: 'added', index: 0 };
+
+/** A claimed lease, as its holder knows it. */
+export interface Holding {
+  readonly route: Route;
+  view: FlowView;
+  body: LeaseBody;
+  attempts: Attempt[];
+  /** How many slots it has, with or without a job in them. */
+  slots: number;
+  /** When it started its first job, on this process's clock. */
+  begunAt: number | undefined;
+  dispatchedAt: number;
+  /** How many of its unstarted jobs are known to fit in its slice. */
+  vetted: number;
+}
+
+export class Step {
+  readonly draft: Draft;
+  readonly starts: Assignment[] = [];
+  /** Attempts whose outcome this write records or drops. */
+  readonly concluded = new Set<Attempt>();
+  /** Attempts for whose sub-graphs it reserves indexes. */
+  readonly reserving: Attempt[] = [];
+  readonly sharedParents = new Map<number, Parents>();
+  /** The lease after the write. */
+  body!: LeaseBody;
+  vetted: number;
+  /** Jobs go back to the queue while slow or unknown ones start here. */
+  leavesWork = false;
+  hasDispatched = false;
+  readonly #shop: Workshop;
+  readonly #holding: Holding;
+  readonly #outbox: Outbox;
+  #jobs: Ranges;
+  #tickets: NonNullable<LeaseBody['tickets']>;
+
+  constructor(shop: Workshop, holding: Holding) {
+    const { body, view } = holding;
+    this.#shop = shop;
+    this.#holding = holding;
+    this.#outbox = new Outbox(body.outbox);
+    this.#jobs = body.jobs ? [...body.jobs] : [];
+    this.#tickets = body.tickets ?? [];
+    this.vetted = holding.vetted;
+    this.draft = new Draft(view, shop.runtime.now());
+    this.draft.budget = BUDGET;
+    this.draft.owner = shop.remit.flowId === null ? null : shop.id;
+    this.draft.tasks = body.tasks ? [...body.tasks] : [];
+    this.draft.needsRepair = body.repair === true;
+  }
+
+  async plan(): Promise<void> {
+    const { draft } = this;
+    const { view } = this.#holding;
+    this.#recordAttempts();
+    if (isAdvancing(draft.flow)) {
+      for (advance(draft); draft.wanted.size > 0; advance(draft)) await view.fetchWanted(draft);
+      if (draft.unreadable) this.#shop.complain(`${draft.unreadable.message} The flow is left for another worker.`);
+    }
+    if (draft.needsRepair || !isAdvancing(draft.flow)) return this.#standBy();
+    this.#sortReady();
+    const isGathering =
+      draft.tasks.length > 0 && !draft.unreadable && performance.now() - this.#holding.dispatchedAt < GATHERING;
+    if (!isGathering) {
+      if (this.#jobs.length > 0 && this.#mayStart()) await this.#startJobs();
+      if (sizeOf(this.#jobs) > this.vetted || (this.#jobs.length > 0 && !this.#mayStart())) await this.#parcelOut();
+      this.#outbox.dispatch(draft);
+      this.hasDispatched = true;
+    }
+    this.#describeLease();
+  }
+
+  /** Whether the write would change nothing that the lease's last one did not. */
+  get isIdle(): boolean {
+    return (
+      this.draft.isEmpty &&
+      this.draft.budget === BUDGET &&
+      !this.closes &&
+      !this.#holding.body.tasks?.length &&
+      !this.draft.needsRepair
+    );
+  }
+
+  get isStumped(): boolean {
+    return this.draft.unreadable !== undefined && this.hasDispatched;
+  }
+
+  get closes(): boolean {
+    const { jobs, running, tasks, counts, outbox, repair, tickets } = this.body;
+    return !(jobs ?? running ?? tasks ?? counts ?? outbox ?? repair ?? tickets);
+  }
+
+  seal(id: string, token: string, seq: number): Write {
+    const write = this.#shop.runtime.seal(this.draft);
+    write.lease = { id, token, seq, body: this.closes ? null : JSON.stringify(this.body) };
+    if (this.reserving.length > 0) write.report = true;
+    return write;
+  }
+
+  #recordAttempts(): void {
+    const { draft } = this;
+    let reserved = 0;
+    for (const attempt of this.#holding.attempts) {
+      const { outcome, node } = attempt;
+      if (!attempt.isDisowned && (outcome || attempt.hasNotesDue)) attempt.writeNotes(draft);
+      if (!outcome) continue;
+      if (attempt.isDisowned) this.concluded.add(attempt);
+      else if (outcome.is === 'expanded' && outcome.first === undefined) {
+        reserved += outcome.blueprint.jobs.length;
+        this.reserving.push(attempt);
+      } else {
+        this.concluded.add(attempt);
+        if (outcome.is === 'declined') this.#shop.complain(`${outcome.why} The job is left for another worker.`);
+        conclude(draft, node, outcome);
+      }
+    }
+    if (this.reserving.length > 0)
+      draft.counts.set(counterKey(RESERVATION), { ...RESERVATION, amount: reserved, total: 0 });
+    if (this.concluded.size > 0 && this.concluded.size === this.#holding.attempts.length) this.#giveUpTickets();
+  }
+
+  /** A stopped flow, or one due for repair, only has results recorded: the repair that follows finds what is ready. */
+  #standBy(): void {
+    const { draft } = this;
+    const reservation = draft.counts.get(counterKey(RESERVATION));
+    draft.counts.clear();
+    if (reservation) draft.counts.set(counterKey(RESERVATION), reservation);
+    draft.tasks = [];
+    this.#jobs = [];
+    this.vetted = 0;
+    this.#describeLease();
+    this.body.outbox = undefined;
+  }
+
+  #sortReady(): void {
+    const { route, body } = this.#holding;
+    const { draft } = this;
+    for (const node of draft.ready) {
+      const target = routeOf(node, draft.now);
+      const staysHere = isSameRoute(target, route) && !node.spec.limit && !body.alone && !mustRunAlone(node);
+      if (staysHere) append(this.#jobs, node.index);
+      else this.#outbox.add(draft, node, target);
+    }
+  }
+
+  #mayStart(): boolean {
+    const { begunAt, route } = this.#holding;
+    if (this.#shop.isClosing || (begunAt !== undefined && performance.now() - begunAt >= SLICE)) return false;
+    return !this.#outbox.hasMoreUrgentThan(route.priority);
+  }
+
+  get #busy(): number {
+    return this.#holding.attempts.length - this.concluded.size + this.starts.length;
+  }
+
+  async #startJobs(): Promise<void> {
+    const { draft } = this;
+    const holding = this.#holding;
+    const shared: SharedParents = {
+      get: (index) => this.sharedParents.get(index) ?? holding.view.sharedParents.get(index),
+      set: (index, parents) => this.sharedParents.set(index, parents),
+    };
+    for (let passedOver = 0; this.#jobs.length > 0 && passedOver < BUDGET;) {
+      holding.slots += this.#shop.slots.take(sizeOf(this.#jobs) - (holding.slots - this.#busy));
+      const spare = holding.slots - this.#busy;
+      if (spare <= 0) return;
+      const indexes = listOf(this.#jobs, 0, spare);
+      const nodes =
+        draft.needAll(indexes, 'ready') ?? (await holding.view.satisfy(draft, () => draft.needAll(indexes, 'ready')));
+      const startable = nodes.filter((node) => this.#admit(node));
+      const gather = (): (Assignment | undefined)[] => startable.map((node) => needAssignment(draft, node, shared));
+      let assignments = gather();
+      if (draft.wanted.size > 0) assignments = await holding.view.satisfy(draft, gather);
+      for (const assignment of assignments as Assignment[]) {
+        assignment.node = begin(draft, assignment.node, this.#shop.address);
+        this.starts.push(assignment);
+      }
+      if (startable.length > 0 && this.#tickets.length > 0) this.#tickets = spendRates(draft, this.#tickets);
+      passedOver += nodes.length - startable.length;
+      this.#jobs = withoutFirst(this.#jobs, nodes.length);
+      this.vetted = Math.max(0, this.vetted - nodes.length);
+    }
+  }
+
+  /** Whether the job can start here and now. If not, it is sent on its way. */
+  #admit(node: Node): boolean {
+    const { draft } = this;
+    if (isOverdue(node.record, draft.now)) expireUnstarted(draft, node);
+    else if (!canRun(this.#shop.runtime.registry, node)) {
+      this.#shop.complain(`This worker lacks the class ${node.class}, and leaves its jobs for one that has it.`);
+      this.#declinedUntil ??= draft.now + declineDelay();
+      this.#outbox.add(draft, node, { ...this.#holding.route, dueAt: this.#declinedUntil });
+    } else if (node.spec.limit && keysOf(node).length > this.#tickets.length) {
+      joinLine(draft, node, this.#tickets);
+      this.#tickets = [];
+    } else return true;
+    return false;
+  }
+
+  #declinedUntil: number | undefined;
+
+  /** Keeps the jobs that will start within the slice, and gives the rest to the queue before any job's code runs. */
+  async #parcelOut(): Promise<void> {
+    const { draft } = this;
+    const { attempts, begunAt, view, route } = this.#holding;
+    const { pace } = this.#shop;
+    const active = [...attempts.filter((attempt) => !this.concluded.has(attempt)), ...this.starts];
+    const costs = active.map(({ node }) => pace.costOf(node));
+    const timeLeft = SLICE - (begunAt === undefined ? 0 : performance.now() - begunAt);
+    let capacity = this.#mayStart() ? costs.reduce((sum, cost) => sum + timeLeft - cost, 0) : 0;
+    let kept = 0;
+    if (capacity > 0) {
+      const indexes = listOf(this.#jobs, 0, Math.min(MOST_KEPT, Math.ceil(capacity / costs[0]!)));
+      const nodes =
+        draft.needAll(indexes, 'ready') ?? (await view.satisfy(draft, () => draft.needAll(indexes, 'ready')));
+      while (kept < nodes.length && (capacity -= pace.costOf(nodes[kept]!)) >= 0) kept++;
+    }
+    const rest = withoutFirst(this.#jobs, kept);
+    this.#jobs = toRanges(listOf(this.#jobs, 0, kept));
+    this.vetted = kept;
+    if (rest.length === 0) return;
+    draft.open(route, { jobs: rest, alone: this.#holding.body.alone });
+    this.leavesWork = this.starts.length > 0 && costs.some((cost) => cost > SLICE);
+  }
+
+  #giveUpTickets(): void {
+    leaveLines(this.draft, this.#tickets);
+    this.#tickets = [];
+  }
+
+  #describeLease(): void {
+    const { draft } = this;
+    const { attempts, body } = this.#holding;
+    if (this.#busy === 0 && this.#jobs.length === 0) this.#giveUpTickets();
+    const running: Ranges = [];
+    for (const attempt of attempts)
+      if (!attempt.isDisowned && !this.concluded.has(attempt)) append(running, attempt.node.index);
+    for (const { node } of this.starts) append(running, node.index);
+    const unlessEmpty = <T>(list: T[]): T[] | undefined => (list.length > 0 ? list : undefined);
+    this.body = {
+      uid: body.uid,
+      at: body.at,
+      jobs: unlessEmpty(this.#jobs),
+      running: unlessEmpty(running),
+      tasks: unlessEmpty(draft.tasks),
+      counts: unlessEmpty([...draft.counts.values()]),
+      outbox: unlessEmpty(this.#outbox.parcels),
+      repair: draft.needsRepair || undefined,
+      tickets: unlessEmpty(this.#tickets),
+      alone: body.alone,
+    };
+  }
+}
+
+/** Gives each waiting sub-graph its indexes, from the store's answer, or fails it if the flow would be too large. */
+export function placeReservations(shop: Workshop, step: Step, end: number, tally: Record<string, number>): void {
+  const { maxJobs } = shop.runtime.config;
+  let first = step.draft.flow.meta.next + end - step.draft.counts.get(counterKey(RESERVATION))!.amount;
+  let total = countsOf(tally).total;
+  for (const attempt of step.reserving) {
+    const outcome = attempt.outcome as Extract<Attempt['outcome'], { is: 'expanded' }>;
+    const { name } = attempt.node;
+    outcome.first = first;
+    first += outcome.blueprint.jobs.length;
+    total += outcome.blueprint.jobs.length;
+    if (total <= maxJobs) continue;
+    const thrown = tooManyJobs(name, maxJobs);
+    attempt.outcome = { is: 'failed', error: step.draft.codec.encodeError(thrown, name), mayRetry: false, thrown };
+  }
+}

@@ -1,0 +1,262 @@
+import { hostname } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Claim, Claimed } from '../backend.js';
+import type { WorkerEvent } from '../events.js';
+import { type Offer, POLL_INTERVAL } from '../runtime/committer.js';
+import { isTransient } from '../runtime/connection.js';
+import { countsByQueue } from '../runtime/counts.js';
+import { flowTag, type Notice } from '../runtime/notices.js';
+import type { LocalWorker, Runtime } from '../runtime/runtime.js';
+import { Bell, within } from '../runtime/timing.js';
+import { checkInteger } from '../values/check.js';
+import { uniqueId } from '../values/ids.js';
+import { Feeder } from './feeder.js';
+import { LeaseRun } from './lease.js';
+import { Reconciler } from './reconciler.js';
+import { ReservedLeases } from './reserved.js';
+import { type Remit, Workshop } from './workshop.js';
+
+/** The share of the grace, up to a second, that is kept for stopping jobs and handing them back. */
+const WIND_DOWN = { share: 0.25, most: 1000, least: 200 };
+/** A store that only says "something changed" says so often. */
+const SHORTEST_ROUND = 50;
+
+/** Runs jobs until it is closed. */
+export class Worker implements LocalWorker {
+  readonly #shop: Workshop;
+  readonly #feeder: Feeder;
+  readonly #reconciler: Reconciler;
+  readonly #reserved = new ReservedLeases();
+  readonly #runs = new Map<LeaseRun, Promise<void>>();
+  readonly #bell = new Bell();
+  #discoverAt = 0;
+  #roundAt = 0;
+  #vagueTimer: NodeJS.Timeout | undefined;
+  #stopListening: (() => void) | undefined;
+  #setUp: Promise<void> | undefined;
+  #isUp = false;
+  #closing: Promise<void> | undefined;
+
+  /** @internal */
+  constructor(runtime: Runtime, remit: Remit) {
+    this.#shop = new Workshop(runtime, remit, () => this.#feeder.pump());
+    this.#feeder = new Feeder(this.#shop, this.#accept);
+    this.#reconciler = new Reconciler(this.#shop);
+  }
+
+  get id(): string {
+    return this.#shop.id;
+  }
+
+  /** How many jobs it runs at once. It may be changed while the worker runs. */
+  get concurrency(): number {
+    return this.#shop.slots.size;
+  }
+
+  set concurrency(concurrency: number) {
+    this.#shop.slots.size = checkInteger(concurrency, 'concurrency', 1);
+    this.#shop.heartbeat.update();
+  }
+
+  /** How many jobs it is running. */
+  get running(): number {
+    return this.#shop.running.size;
+  }
+
+  /** Null for every queue. */
+  get queues(): string[] | null {
+    return this.#shop.remit.queues;
+  }
+
+  /** Whether it has connected and is not closing. */
+  get isUp(): boolean {
+    return this.#isUp && !this.#shop.isClosing;
+  }
+
+  /** @internal If the backend cannot be reached it resolves all the same, and keeps trying. */
+  async start(): Promise<void> {
+    const { runtime } = this.#shop;
+    runtime.workers.set(this.id, this);
+    try {
+      await (this.#setUp = this.#connect());
+    } catch (error) {
+      if (!isTransient(error) || this.#shop.remit.flowId !== null) {
+        await this.close();
+        throw error;
+      }
+      void this.#keepConnecting(error);
+    }
+  }
+
+  /** Starts no more jobs, waits up to `shutdownGrace` for those that run, and hands the rest back. */
+  close(): Promise<void> {
+    return (this.#closing ??= this.#close(this.#shop.runtime.config.shutdownGrace));
+  }
+
+  /** @internal */
+  reserve(offer: Offer): boolean {
+    this.#reserved.add(offer);
+    return true;
+  }
+
+  async #keepConnecting(firstError: unknown): Promise<void> {
+    for (let error = firstError; !this.#shop.isClosing;) {
+      this.#shop.complain('The backend is out of reach; the worker keeps trying', error);
+      await this.#bell.wait(POLL_INTERVAL);
+      try {
+        return await (this.#setUp = this.#shop.isClosing ? undefined : this.#connect());
+      } catch (next) {
+        error = next;
+      }
+    }
+  }
+
+  async #connect(): Promise<void> {
+    const shop = this.#shop;
+    const { runtime, remit } = shop;
+    await runtime.connection.open();
+    if (shop.isClosing) return;
+    const onError = (error: unknown, resource: string): void =>
+      runtime.warn('Could not make a resource', error, { resource });
+    await Promise.all([shop.heartbeat.start(runtime.connection.isPrivate), shop.resources.prepare(onError)]);
+    if (shop.isClosing) return;
+    this.#isUp = true;
+    this.#stopListening = runtime.notices.listen(this.#hear);
+    if (remit.flowId !== null) this.#feeder.add('', this.#reserved);
+    runtime.logger.info(
+      { queues: remit.queues ?? 'all', concurrency: remit.concurrency, namespace: runtime.config.namespace },
+      'worker started',
+    );
+    this.#emit('worker.started');
+    void this.#keepHouse();
+  }
+
+  readonly #hear = (notice: Notice): void => {
+    const { flowId } = this.#shop.remit;
+    if (notice === 'work') this.#feeder.lookAround();
+    else if (notice === 'due') this.#bell.ring();
+    else if (notice === null) this.#lookSoon();
+    else if (flowId === null ? notice === 'queues' : notice === `offer ${flowTag(flowId)}`) this.#lookAgain();
+  };
+
+  #lookSoon(): void {
+    if (!this.#vagueTimer) this.#vagueTimer = setTimeout(this.#lookAgain, SHORTEST_ROUND).unref();
+  }
+
+  readonly #lookAgain = (): void => {
+    this.#vagueTimer = undefined;
+    this.#discoverAt = 0;
+    this.#bell.ring();
+  };
+
+  /** The worker's one loop beside its leases: due leases, new queues, and whatever a lost notice would have told. */
+  async #keepHouse(): Promise<void> {
+    const shop = this.#shop;
+    while (!shop.isClosing) {
+      let delay = POLL_INTERVAL;
+      try {
+        if (performance.now() >= this.#discoverAt) await this.#discover();
+        delay = Math.min(await this.#reconciler.sweep(), POLL_INTERVAL);
+      } catch (error) {
+        if (!shop.isClosing) shop.complain('The backend is out of reach; the worker keeps trying', error);
+      }
+      if (performance.now() >= this.#roundAt) {
+        this.#roundAt = performance.now() + POLL_INTERVAL;
+        shop.runtime.notices.keepUp();
+        shop.heartbeat.update();
+        this.#feeder.lookAround();
+      }
+      if (!shop.isClosing) await this.#bell.wait(delay);
+    }
+  }
+
+  async #discover(): Promise<void> {
+    const { runtime, remit } = this.#shop;
+    const { connection } = runtime;
+    this.#discoverAt = performance.now() + POLL_INTERVAL;
+    if (remit.flowId !== null) {
+      const leases = await connection.store((store) => store.leasesOf([remit.flowId!]));
+      for (const lease of leases) if (lease.token === null && lease.delivery !== null) this.reserve(lease);
+      return;
+    }
+    const names = remit.queues ?? [
+      runtime.config.queue,
+      ...countsByQueue(await connection.store((store) => store.tally())).keys(),
+    ];
+    const { queue } = await connection.open();
+    for (const name of names)
+      if (!this.#feeder.has(name) && !this.#shop.isClosing) this.#feeder.add(name, queue.consume(name));
+  }
+
+  readonly #accept = async (delivery: string, leases: string[], when?: Promise<void>): Promise<void> => {
+    const shop = this.#shop;
+    const checkAt = shop.runtime.now() + shop.runtime.checkInterval;
+    const claims = leases.map((id): Claim => ({ id, delivery, holder: shop.id, token: uniqueId(), checkAt }));
+    const claimed = await Promise.all(claims.map((claim) => this.#claim(claim)));
+    if (when) await when;
+    claims.forEach((claim, at) => {
+      const answer = claimed[at];
+      if (answer) return this.#begin(claim, answer);
+      shop.tokens.delete(claim.token);
+      shop.slots.give(1);
+    });
+  };
+
+  /** A claim whose answer is unknown may have succeeded, so it is repeated until there is one. */
+  async #claim(claim: Claim): Promise<Claimed | null> {
+    const shop = this.#shop;
+    shop.tokens.add(claim.token);
+    while (!shop.isClosed) {
+      try {
+        return await shop.runtime.connection.claim(claim);
+      } catch (error) {
+        shop.complain('Could not claim a lease, and tries again', error);
+        await sleep(POLL_INTERVAL / 4);
+      }
+    }
+    return null;
+  }
+
+  #begin(claim: Claim, claimed: Claimed): void {
+    const run = new LeaseRun(this.#shop, claim, claimed, 1);
+    const done = run.run(claimed).then(() => {
+      this.#runs.delete(run);
+      this.#shop.tokens.delete(claim.token);
+    });
+    this.#runs.set(run, done);
+  }
+
+  async #close(grace: number): Promise<void> {
+    const shop = this.#shop;
+    const { runtime } = shop;
+    const windDown = Math.max(WIND_DOWN.least, Math.min(grace * WIND_DOWN.share, WIND_DOWN.most));
+    shop.isClosing = true;
+    this.#bell.ring();
+    for (const run of this.#runs.keys()) run.wake();
+    const drained = (async () => {
+      await this.#feeder.close();
+      await Promise.all([...this.#runs.values(), this.#reconciler.idle()]);
+    })();
+    if (!(await within(grace - windDown, drained))) {
+      for (const run of this.#runs.keys()) run.interrupt(windDown / 3);
+      await within((windDown * 2) / 3, drained);
+    }
+    shop.isClosed = true;
+    for (const run of this.#runs.keys()) run.wake();
+    this.#stopListening?.();
+    const disposed = shop.resources.dispose((error) => runtime.warn('Could not dispose of a resource', error));
+    await Promise.all([this.#setUp && shop.heartbeat.stop(), within(Math.max(windDown, grace / 2), disposed)]);
+    runtime.workers.delete(this.id);
+    if (!this.#isUp) return;
+    runtime.logger.info({}, 'worker stopped');
+    this.#emit('worker.stopped');
+  }
+
+  #emit(type: WorkerEvent['type']): void {
+    this.#shop.runtime.emitter.emit({
+      type,
+      at: new Date().toISOString(),
+      worker: { id: this.id, host: hostname(), pid: process.pid },
+    });
+  }
+}
