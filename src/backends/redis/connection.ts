@@ -1,4 +1,4 @@
-import { Cluster, type Redis } from 'ioredis';
+import { Cluster, Redis } from 'ioredis';
 import { BackendError } from '../../engine/errors.js';
 import { addressOf, createClient, type Endpoint } from './endpoint.js';
 import { toBackendError } from './failures.js';
@@ -79,7 +79,10 @@ export class Connection {
 
   close(): void {
     this.#closed = true;
+    const wasBetweenAttempts = this.client.status === 'reconnecting';
     this.client.disconnect();
+    // In that state ioredis only cancels its timer, and keeps listening to the Sentinels.
+    if (wasBetweenAttempts && this.client instanceof Redis) this.client.disconnect();
   }
 
   /** A socket whose other end has vanished looks open for minutes. */

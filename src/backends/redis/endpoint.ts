@@ -1,11 +1,12 @@
 /** From a target to an ioredis client that is not yet connected. */
+import { isIP } from 'node:net';
 import { Cluster, type ClusterNode, type ClusterOptions, Redis, type RedisOptions } from 'ioredis';
 import type { Target } from '../../engine/backend.js';
 import { BackendError } from '../../engine/errors.js';
 
 export type Endpoint = { options: RedisOptions } | { nodes: ClusterNode[]; options: ClusterOptions };
 
-const retryDelay = (attempt: number): number => Math.min(50 * attempt, 500 + Math.random() * 500);
+const retryDelay = (attempt: number): number => Math.min(50 * attempt, 400 + Math.random() * 400);
 
 const DEFAULTS = {
   connectTimeout: 4000,
@@ -45,10 +46,12 @@ export function endpointOf(target: Target): Endpoint {
 
 function optionsOf(url: string): RedisOptions {
   try {
-    const { options } = new Redis(url, { lazyConnect: true });
-    if (!Number.isInteger(options.db)) throw new RangeError('Not a database number');
-    const { host, port, db, username, password, tls, family } = options;
-    return { host, port, db, username, password, family, ...(tls && { tls: {} }) };
+    // A bare "/", "?" or "#" in a password would make its first half the address.
+    const { pathname, search, hash } = new URL(url);
+    if (!/^\/?\d*$/.test(pathname) || `${search}${hash}`.includes('@')) throw new SyntaxError();
+    const { host = '', port, db, username, password, tls, family } = new Redis(url, { lazyConnect: true }).options;
+    // Hosted services route by the server's name, which Node sends only when told to.
+    return { host, port, db, username, password, family, tls: tls && (isIP(host) ? {} : { servername: host }) };
   } catch {
     // Neither the URL nor the parser's error may be shown: both hold the password.
     throw refusal(
@@ -70,7 +73,8 @@ export function clusterAround(options: RedisOptions): Endpoint {
 export function createClient(endpoint: Endpoint): Redis | Cluster {
   if (!('nodes' in endpoint)) {
     const retries = { retryStrategy: retryDelay, sentinelRetryStrategy: retryDelay };
-    return new Redis({ ...DEFAULTS, failoverDetector: true, ...endpoint.options, ...retries, ...FIXED });
+    const sentinel = { failoverDetector: true, sentinelCommandTimeout: 1000 };
+    return new Redis({ ...DEFAULTS, ...sentinel, ...endpoint.options, ...retries, ...FIXED });
   }
   return new Cluster(endpoint.nodes, {
     ...endpoint.options,

@@ -1,16 +1,30 @@
 /** What a write leaves behind so that `scanJobs` can pass over most flows and most of a large one. */
-import type { JobChange, JobRow, Write } from '../../engine/backend.js';
+import type { JobRow, Write } from '../../engine/backend.js';
 import { JOB_STATES, type JobState } from '../../engine/states.js';
 
-/** Beyond its first page a flow keeps a letter for each job's state, and each page's classes and queues. */
+/**
+ * Beyond its first page a flow notes each page's classes and queues, and keeps two strips: strings with one letter for
+ * each job, which stands for its state or its name.
+ */
 export const PAGE = 1024;
 
 /** States that few flows have, so that an index of those flows is cheap. */
 export const RARE_STATES: ReadonlySet<JobState> = new Set(['waiting', 'failed', 'skipped', 'blocked', 'cancelled']);
 
-export const STATE_LETTERS = Object.fromEntries(
-  JOB_STATES.map((state, index) => [state, String.fromCharCode(97 + index)]),
-) as Record<JobState, string>;
+const STATE_STRIP = 's:';
+const NAME_STRIP = 'n:';
+/** None means anything in a Lua pattern. Their number is prime, so numbered names spread evenly. */
+const LETTERS = 'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ012345678';
+
+function stateLetter(state: JobState): string {
+  return LETTERS[JOB_STATES.indexOf(state)]!;
+}
+
+function nameLetter(name: string): string {
+  let hash = 0;
+  for (let at = 0; at < name.length; at++) hash = (hash * 10 + name.charCodeAt(at)) % LETTERS.length;
+  return LETTERS[hash]!;
+}
 
 export function kindsOf(job: { class?: string; queue?: string }): string[] {
   return [...(job.class === undefined ? [] : [`c${job.class}`]), ...(job.queue === undefined ? [] : [`q${job.queue}`])];
@@ -48,17 +62,33 @@ export function pageMarks(insert: JobRow[]): Set<string> {
   return marks;
 }
 
-/** Offsets and letters for the flow's string of states, one pair for each run of neighbouring jobs. */
-export function stateRuns({ insert, update }: Write): string[] | undefined {
-  const jobs: Pick<JobChange, 'index' | 'state'>[] = [];
-  for (const list of [insert, update]) for (const job of list ?? []) if (job.index >= PAGE) jobs.push(job);
-  if (jobs.length === 0) return undefined;
+/** The key, offset and letters of each run of neighbouring jobs, for a flow's strips. */
+export function letterRuns({ insert = [], update = [] }: Write): string[] | undefined {
+  const inserted = insert.filter(({ index }) => index >= PAGE);
+  const changed = [...inserted, ...update.filter(({ index }) => index >= PAGE)];
+  if (changed.length === 0) return undefined;
+  return [
+    ...runsOf(STATE_STRIP, changed, ({ state }) => stateLetter(state)),
+    ...runsOf(NAME_STRIP, inserted, ({ name }) => nameLetter(name)),
+  ];
+}
+
+function runsOf<T extends { index: number }>(strip: string, jobs: T[], letterOf: (job: T) => string): string[] {
   const runs: string[] = [];
   let next = -1;
-  for (const { index, state } of jobs.sort((a, b) => a.index - b.index)) {
-    if (index !== next) runs.push(`${index}`, '');
-    runs[runs.length - 1] += STATE_LETTERS[state];
-    next = index + 1;
+  for (const job of jobs.sort((a, b) => a.index - b.index)) {
+    if (job.index !== next) runs.push(strip, `${job.index}`, '');
+    runs[runs.length - 1] += letterOf(job);
+    next = job.index + 1;
   }
   return runs;
+}
+
+/** Which strip a scan should search, and for what. */
+export function lettersSought(
+  name: string | undefined,
+  states: readonly JobState[],
+): { strip: string; letters: string } {
+  if (name !== undefined) return { strip: NAME_STRIP, letters: nameLetter(name) };
+  return { strip: STATE_STRIP, letters: states.map(stateLetter).join('') };
 }

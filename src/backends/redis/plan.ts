@@ -3,8 +3,11 @@
  * Redis without looking at them.
  */
 import type { JobChange, Tally, Write } from '../../engine/backend.js';
-import { pageMarks, stateRuns } from './hints.js';
-import { packHead, packJob, packLease, packNullable, packTime } from './rows.js';
+import { pageMarks, letterRuns } from './hints.js';
+import { packHead, packJob, packLease, packNullable, packNumber, packTime } from './rows.js';
+
+/** A short input saves a field of its own by sharing one that every write reads. */
+const SHORT_INPUT = 200;
 
 export interface Plan {
   flow: string;
@@ -49,7 +52,7 @@ export interface Plan {
 
 /** Appends the write's values to `values`. */
 export function planWrite(write: Write, values: string[]): Plan {
-  const { flow, lease, create, tally, count, remove, notice, report } = write;
+  const { flow, lease, tally, count, remove, notice, report } = write;
   const plan: Plan = { flow, epoch: write.epoch ?? undefined, tally, remove, notice, report };
   if (lease) {
     plan.lease = lease.id;
@@ -57,15 +60,14 @@ export function planWrite(write: Write, values: string[]): Plan {
     plan.seq = `${lease.seq}`;
     plan.body = lease.body ?? undefined;
   }
-  if (create) plan.create = `${create.position}\0${create.name}`;
   planDeletions(write, plan, values);
   plan.set = appended(values, () => planFields(write, plan, values));
-  plan.runs = stateRuns(write);
+  plan.runs = letterRuns(write);
   if (write.counters) {
     const counters = Object.entries(write.counters);
-    plan.counters = appended(values, () => counters.forEach(([key, value]) => values.push(key, `${value}`)));
+    plan.counters = appended(values, () => counters.forEach(([key, value]) => values.push(key, packNumber(value))));
   }
-  if (count?.length) plan.count = flatten(count, ([key, amount]) => [key, `${amount}`]);
+  if (count?.length) plan.count = flatten(count, ([key, amount]) => [key, packNumber(amount)]);
   planLeases(write, plan);
   return plan;
 }
@@ -100,7 +102,11 @@ function planFields({ head, create, insert, update }: Write, plan: Plan, values:
     plan.head = true;
     values.push('h', small, 'b', large);
   }
-  if (create) values.push('i', create.input);
+  if (create) {
+    const isShort = create.input.length <= SHORT_INPUT;
+    plan.create = `${packNumber(create.position)}\0${create.name}\0${isShort ? create.input : ''}`;
+    if (!isShort) values.push('i', create.input);
+  }
   if (insert?.length) {
     plan.inserted = insert.length;
     plan.top = 0;
@@ -126,6 +132,10 @@ function planLeases({ close, rewrite, open, leave, join }: Write, plan: Plan): v
   if (open?.length) plan.open = flatten(open, (lease) => [lease.id, packLease(lease), packTime(lease.checkAt)]);
   if (leave?.length || join?.length) {
     plan.leave = flatten(leave ?? [], ({ key, holder }) => [key, holder]);
-    plan.join = flatten(join ?? [], ({ key, holder, capacity, lease }) => [key, holder, `${capacity}\0${lease}`]);
+    plan.join = flatten(join ?? [], ({ key, holder, capacity, lease }) => [
+      key,
+      holder,
+      `${packNumber(capacity)}\0${lease}`,
+    ]);
   }
 }

@@ -1,5 +1,6 @@
 /** How rows are packed into strings. No stored string holds U+0000, so that parts their columns. */
 import type { FlowHead, FlowRow, JobRow, LeaseRow, NewLease, Tally } from '../../engine/backend.js';
+import { BackendError } from '../../engine/errors.js';
 import type { FlowStatus, JobState } from '../../engine/states.js';
 
 /** Tells null from the empty string. */
@@ -7,8 +8,14 @@ export function packNullable(value: string | null): string {
   return value === null ? '' : `=${value}`;
 }
 
+/** Redis would refuse anything else in the middle of a script, which has no rollback. */
+export function packNumber(value: number): string {
+  if (Number.isFinite(value)) return `${Math.ceil(value)}`;
+  throw new BackendError(`Cannot store ${value} as a time or a count.`, { transient: false });
+}
+
 export function packTime(time: number | null): string {
-  return time === null ? '' : `${time}`;
+  return time === null ? '' : packNumber(time);
 }
 
 /** The `h` field, which every write reads, and the `b` field, which may be large. */
@@ -85,10 +92,11 @@ export class Reply {
       meta: this.text(),
       output: this.nullable(),
       error: this.nullable(),
-      input: this.text(),
       // The number of jobs and their highest index are the scripts' own.
       position: Number(this.#skip(2).text()),
       name: this.text(),
+      // Short or long; the other is empty.
+      input: this.text() + this.text(),
       tally: JSON.parse(this.text()) as Tally,
     };
   }

@@ -1,6 +1,6 @@
 import type { JobFilter, JobScan } from '../../engine/backend.js';
 import { FLOW_STATUSES, hasEnded, isSettled, JOB_STATES, type JobState } from '../../engine/states.js';
-import { kindsOf, PAGE, RARE_STATES, STATE_LETTERS } from './hints.js';
+import { kindsOf, lettersSought, PAGE, RARE_STATES } from './hints.js';
 import type { Keyspace } from './keyspace.js';
 
 /** The sets that between them hold every flow with a job in this state. */
@@ -21,7 +21,7 @@ export async function scanJobs(
   const query = {
     ...filter,
     states,
-    codes: states.map((state) => STATE_LETTERS[state]).join(''),
+    ...lettersSought(filter.name, states),
     onlyLive: !states.some(isSettled),
     sets: states.includes('succeeded') ? setsFor('succeeded') : [...new Set(states.flatMap(setsFor))],
     kinds: kindsOf(filter),

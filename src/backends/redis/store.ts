@@ -127,7 +127,7 @@ export class RedisStore implements Store {
     const toArgs = (some: Claim[]): string[] => {
       const args = [`${SMALL_FLOW}`];
       for (const { id, delivery, holder, token, checkAt } of some) {
-        args.push(id, packNullable(delivery), packNullable(holder), packNullable(token), `${checkAt}`);
+        args.push(id, packNullable(delivery), packNullable(holder), packNullable(token), packTime(checkAt));
       }
       return args;
     };

@@ -65,7 +65,8 @@ local function worthReading(id, first, last)
   for _, kind in ipairs(query.kinds) do
     if call('HEXISTS', prefix .. 'f:' .. id, 'm' .. math.floor(first / PAGE) .. kind) == 0 then return indexes end
   end
-  for at in string.gmatch(call('GETRANGE', prefix .. 's:' .. id, first, last), '()[' .. query.codes .. ']') do
+  local letters = call('GETRANGE', prefix .. query.strip .. id, first, last)
+  for at in string.gmatch(letters, '()[' .. query.letters .. ']') do
     indexes[#indexes + 1] = string.format('%d', first + at - 1)
   end
   return indexes

@@ -56,7 +56,7 @@ local function applyToFlow(plan, head, tally, shape)
   local newHead = plan.head and ARGV[plan.at]
   local status = match(newHead or head, '^%Z*%z(%Z*)')
   if newHead or plan.rare or plan.kinds or status ~= 'running' then
-    local position, name = match(shape, '^%d+%z%d+%z(%Z*)%z(.*)')
+    local position, name = match(shape, PLACE)
     if newHead then indexHead(plan.flow, position, name, head, newHead) end
     indexJobs(plan, position, name, status, counts or cjson.decode(tally))
   end

@@ -1,5 +1,6 @@
 -- The parts of a plan that concern jobs and counters. Their values lie from `at` on, in the order read here.
--- `tally`, if given, is stored by the same command as the jobs. `shape` is the flow's `n` field.
+-- `tally`, if given, is stored by the same command as the jobs. `shape` is the flow's `n` field, which begins with
+-- one more than its highest index and with its number of jobs.
 local function applyJobs(plan, values, at, shape, tally)
   local key, grown = prefix .. 'f:' .. plan.flow, plan.inserted or 0
   if plan.discard then
@@ -15,7 +16,7 @@ local function applyJobs(plan, values, at, shape, tally)
   local stop = math.min(at + SLICE - 1, last)
   if plan.inserted or plan.discard or plan.create then
     local top, count, rest = match(shape, '^(%d+)%z(%d+)(.*)')
-    shape = string.format('%d', math.max(tonumber(top), plan.top or 0)) .. '\0' .. string.format('%d', count + grown) .. rest
+    shape = whole(math.max(tonumber(top), plan.top or 0)) .. '\0' .. whole(count + grown) .. rest
     call('HSET', key, 'n', shape, 't', tally or call('HGET', key, 't'), unpack(values, at, stop))
   elseif tally then
     call('HSET', key, 't', tally, unpack(values, at, stop))
@@ -27,5 +28,5 @@ local function applyJobs(plan, values, at, shape, tally)
   if plan.resetCounters then call('UNLINK', prefix .. 'c:' .. plan.flow) end
   if plan.counters then callSliced('HSET', prefix .. 'c:' .. plan.flow, values, last + 1, last + plan.counters) end
   local runs = plan.runs
-  for i = 1, runs and #runs or 0, 2 do call('SETRANGE', prefix .. 's:' .. plan.flow, runs[i], runs[i + 1]) end
+  for i = 1, runs and #runs or 0, 3 do call('SETRANGE', prefix .. runs[i] .. plan.flow, runs[i + 1], runs[i + 2]) end
 end

@@ -1,5 +1,7 @@
 -- Keeps the indexes by which flows are found, and the namespace's tally.
-local UNIQUE, HEAD = prefix .. 'unique', '^(%Z*)%z(%Z*)%z(%Z*)%z(%Z*)'
+local UNIQUE = prefix .. 'unique'
+-- The epoch, status, unique key and expiry in a flow's `h` field, and the position and name in its `n` field.
+local HEAD, PLACE = '^(%Z*)%z(%Z*)%z(%Z*)%z(%Z*)', '^%d+%z%d+%z(%Z*)%z(%Z*)'
 local totals, kinds, emptied
 
 local function addToTotals(tally, sign)
@@ -49,13 +51,13 @@ local function removeFlow(id)
   local key = prefix .. 'f:' .. id
   local head, tally, shape = unpack(call('HMGET', key, 'h', 't', 'n'))
   if not head then return end
-  local position, name = match(shape, '^%d+%z%d+%z(%Z*)%z(.*)')
+  local position, name = match(shape, PLACE)
   indexHead(id, position, name, head, nil)
   for _, hint in ipairs({ 'live', 'waiting', 'failed', 'skipped', 'blocked', 'cancelled' }) do
     defer(prefix .. 'has:' .. hint, id, false)
   end
   addToTotals(cjson.decode(tally), -1)
-  call('UNLINK', key, prefix .. 'c:' .. id, prefix .. 's:' .. id)
+  call('UNLINK', key, prefix .. 'c:' .. id, prefix .. 's:' .. id, prefix .. 'n:' .. id)
   emptied = emptied or {}
   emptied[name] = true
 end

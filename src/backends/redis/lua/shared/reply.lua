@@ -18,12 +18,12 @@ end
 
 -- Gives the flow's `n` field, or nothing if there is no such flow.
 local function putFlow(id)
-  local row = call('HMGET', prefix .. 'f:' .. id, 'h', 'b', 'i', 'n', 't')
+  local row = call('HMGET', prefix .. 'f:' .. id, 'h', 'b', 'n', 'i', 't')
   if not row[1] then return put('') end
   put('flow')
   put(id)
-  for i = 1, 5 do put(row[i]) end
-  return row[4]
+  for i = 1, 5 do put(row[i] or '') end
+  return row[3]
 end
 
 local function putLease(id, flow, packed, checkAt)
