@@ -4,6 +4,9 @@ export type { CreateOptions, EnqueueOptions, FlowOf, FlowOptions, WorkerOptions 
 export { Gush } from './engine/client/gush.js';
 export type { JobsOptions, LogsOptions } from './engine/client/jobs.js';
 export type { FlowQuery, ListOptions } from './engine/client/listing.js';
+export type { HeldLock, LockInfo, LockOptions } from './engine/client/locks.js';
+export type { JobQuery, JobSort } from './engine/client/search.js';
+export type { ScheduleOptions } from './engine/schedules/schedule.js';
 export type { QueueHandle } from './engine/client/queues.js';
 export type { RunOptions } from './engine/client/run.js';
 export type { WaitOptions } from './engine/client/wait.js';

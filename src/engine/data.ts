@@ -133,6 +133,20 @@ export interface QueueData {
   workers: number;
 }
 
+export interface ScheduleData {
+  name: string;
+  workflow: string;
+  cron: string;
+  timezone: string;
+  overlap: 'skip' | 'queue' | 'allow' | 'replace';
+  paused: boolean;
+  nextAt: string | null;
+  /** `error` is the name of what kept its flow from being made; the worker's log has the rest. */
+  last: { at: string; outcome: 'started' | 'skipped' | 'failed'; flowId: string | null; error: string | null } | null;
+  /** Times that wait for the last flow to end. */
+  queued: number;
+}
+
 export interface Stats {
   flows: { total: number } & Record<FlowStatus, number>;
   jobs: Counts;

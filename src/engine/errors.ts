@@ -170,6 +170,18 @@ export class GateRejectedError extends GushError {
   override code = 'GUSH_GATE_REJECTED';
 }
 
+/** `gush.lock` did not get its lock within the `timeout`. */
+export class LockTimeoutError extends GushError {
+  override name = 'LockTimeoutError';
+  override code = 'GUSH_LOCK_TIMEOUT';
+}
+
+/** A lock ran out, or was taken over, before its function ended. */
+export class LockLostError extends GushError {
+  override name = 'LockLostError';
+  override code = 'GUSH_LOCK_LOST';
+}
+
 /** Goes by the code rather than `instanceof`, which fails when a project holds two copies of gush. */
 export function isGushError(error: unknown, code?: string): error is GushError {
   if (!(error instanceof Error) || !('code' in error) || typeof error.code !== 'string') return false;

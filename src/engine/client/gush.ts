@@ -1,5 +1,6 @@
 import { openBackend } from '../../backends/open.js';
-import type { QueueData, Stats, WorkerData } from '../data.js';
+import type { JobData, QueueData, ScheduleData, Stats, WorkerData } from '../data.js';
+import { storedName } from '../definition/classes.js';
 import type { JobClass } from '../definition/job.js';
 import type { JobOptions } from '../definition/options.js';
 import type * as T from '../definition/types.js';
@@ -16,15 +17,19 @@ import { jobRecipe, workflowRecipe } from '../runtime/recipes.js';
 import { defineResource, type ResourceFactory, type ResourceOptions } from '../runtime/resources.js';
 import { Runtime } from '../runtime/runtime.js';
 import { applySettings, defaultConfig, type Settings } from '../runtime/settings.js';
+import { defineSchedule, type ScheduleOptions } from '../schedules/schedule.js';
+import { Scheduler } from '../schedules/scheduler.js';
 import { checkArray, checkInteger, checkName, checkOptions, refuse } from '../values/check.js';
 import type { Ttl } from '../values/duration.js';
 import type { Worker } from '../worker/worker.js';
 import { enqueueMany } from './enqueue.js';
 import { Flow } from './flow.js';
 import { countFlows, expireFlows, findByPrefix, type FlowQuery, listFlows, type ListOptions } from './listing.js';
+import { type HeldLock, type LockInfo, type LockOptions, Locks } from './locks.js';
 import { previewGraph } from './preview.js';
 import { QueueHandle, readQueues, readStats } from './queues.js';
 import type { RunOptions } from './run.js';
+import { type JobQuery, searchJobs } from './search.js';
 
 export interface FlowOptions {
   /** The same id again gives the existing flow. */
@@ -62,9 +67,13 @@ const IS_GUSH = Symbol.for('gush.instance');
 export class Gush {
   /** @internal */
   readonly runtime: Runtime;
+  readonly #locks: Locks;
+  readonly #scheduler: Scheduler;
 
   constructor(settings: Settings = {}) {
     this.runtime = new Runtime(applySettings(defaultConfig(), settings), callerFolder());
+    this.#locks = new Locks(this.runtime);
+    this.#scheduler = new Scheduler(this.runtime);
     // Keeps the connection's password out of anything that prints this object.
     Object.defineProperty(this, 'runtime', { enumerable: false });
   }
@@ -202,6 +211,48 @@ export class Gush {
   resource<Value>(name: string, factory: ResourceFactory<Value>, options: ResourceOptions<Value> = {}): this {
     defineResource(this.runtime.resources, name, factory, options);
     return this;
+  }
+
+  /** Jobs of any flow. The state, queue and class are looked up; other filters and sorting read every job that those leave. */
+  async findJobs(query: JobQuery = {}): Promise<JobData[]> {
+    return (await searchJobs(this.runtime, query)).jobs;
+  }
+
+  /** Runs `fn` while no other caller in the namespace holds the lock of this name. */
+  lock<Result>(name: string, options: LockOptions, fn: (lock: HeldLock) => Result): Promise<Awaited<Result>>;
+  lock<Result>(name: string, fn: (lock: HeldLock) => Result): Promise<Awaited<Result>>;
+  lock(name: string, second: unknown, third?: unknown): Promise<unknown> {
+    const [options, fn] = typeof second === 'function' ? [{}, second] : [second, third];
+    return this.#locks.with(name, options as LockOptions, fn as () => unknown);
+  }
+
+  /** Who holds a lock, or null if it is free. */
+  lockInfo(name: string): Promise<LockInfo | null> {
+    return this.#locks.info(name);
+  }
+
+  /** Has a flow started at each time of a cron, once, by any worker whose code has this call. */
+  schedule<W extends WorkflowClass>(name: string, workflow: W, options: ScheduleOptions<Readonly<T.ArgsOf<W>>>): this {
+    const found = this.runtime.registry.workflow(workflow);
+    this.#scheduler.add(defineSchedule(name, storedName(found), options));
+    return this.register(found);
+  }
+
+  schedules(): Promise<ScheduleData[]> {
+    return this.#scheduler.list();
+  }
+
+  pauseSchedule(name: string): Promise<void> {
+    return this.#scheduler.setPaused(name, true);
+  }
+
+  resumeSchedule(name: string): Promise<void> {
+    return this.#scheduler.setPaused(name, false);
+  }
+
+  /** Starts a schedule's flow now. Throws a `FlowOverlapError` if its `overlap` would skip or queue it. */
+  async triggerSchedule(name: string): Promise<Flow> {
+    return new Flow(this.runtime, await this.#scheduler.trigger(name), true);
   }
 
   /** Brings the stored format up to this release's. `from` is 0 for a store that was empty. */

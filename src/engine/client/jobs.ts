@@ -74,7 +74,11 @@ async function describeAll(
 }
 
 /** Describes a few jobs without reading the whole flow. */
-export async function describeSome(runtime: Runtime, flow: FlowState, indexes: number[]): Promise<JobData[]> {
+export async function describeByIndex(
+  runtime: Runtime,
+  flow: FlowState,
+  indexes: number[],
+): Promise<Map<number, JobData>> {
   const view = new FlowView(runtime, flow);
   const nodes = await view.read(indexes, true);
   const known = new Map(nodes.map((node) => [node.index, node]));
@@ -85,7 +89,12 @@ export async function describeSome(runtime: Runtime, flow: FlowState, indexes: n
     for (const node of found) known.set(node.index, node);
     asking = found.filter((node) => !isVisible(node) || undone.has(node.index));
   }
-  return describeAll(runtime, view, nodes, new Family(known.values()));
+  const jobs = await describeAll(runtime, view, nodes, new Family(known.values()));
+  return new Map(nodes.map(({ index }, at) => [index, jobs[at]!]));
+}
+
+async function describeSome(runtime: Runtime, flow: FlowState, indexes: number[]): Promise<JobData[]> {
+  return [...(await describeByIndex(runtime, flow, indexes)).values()];
 }
 
 export async function readJobs(runtime: Runtime, flow: FlowState, options: JobsOptions): Promise<JobData[]> {

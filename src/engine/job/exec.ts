@@ -13,9 +13,16 @@ const LONGEST_CAPTURE = 8 * 1024 * 1024;
 const LONGEST_LINE = 64 * 1024;
 const STDERR_IN_ERROR = 2000;
 
-/** The programs that are running, so that none outlives this process's exit. */
-const groups = new Set<number>();
-process.on('exit', () => groups.forEach((pid) => signalGroup(pid, 'SIGKILL')));
+/** The programs that are running, so that none outlives this process. */
+export const programs = {
+  pids: new Set<number>(),
+  onChange: (_pids: number[]): void => {},
+  set(pid: number, isRunning: boolean): void {
+    this.pids[isRunning ? 'add' : 'delete'](pid);
+    this.onChange([...this.pids]);
+  },
+};
+process.on('exit', () => programs.pids.forEach((pid) => signalGroup(pid, 'SIGKILL')));
 
 /** False if the group is gone. */
 export function signalGroup(pid: number, signal: NodeJS.Signals): boolean {
@@ -62,10 +69,13 @@ export async function exec(
   });
   const pid = child.pid!;
   const end = (): void => {
-    if (!signalGroup(pid, 'SIGTERM')) return void groups.delete(pid);
-    setTimeout(() => groups.delete(pid) && signalGroup(pid, 'SIGKILL'), KILL_DELAY).unref();
+    if (!signalGroup(pid, 'SIGTERM')) return programs.set(pid, false);
+    setTimeout(() => {
+      if (programs.pids.has(pid)) signalGroup(pid, 'SIGKILL');
+      programs.set(pid, false);
+    }, KILL_DELAY).unref();
   };
-  groups.add(pid);
+  programs.set(pid, true);
   signal.addEventListener('abort', end);
   if (signal.aborted) end();
   // Anything that it leaves behind would hold its streams open for ever.

@@ -19,6 +19,9 @@ import { Watcher } from './watcher.js';
 
 /** What the rest of the engine may ask of a worker in this process. */
 export interface LocalWorker {
+  readonly isUp: boolean;
+  /** False for the worker of a `gush run`. */
+  readonly takesAnyFlow: boolean;
   /** Takes a lease that is reserved for it. */
   reserve(offer: Offer): boolean;
   close(): Promise<void>;
@@ -31,6 +34,8 @@ export class Runtime {
   home: string;
   /** Set by the CLI, whose workers know only the classes that the Gushfile exports. */
   isStrict = false;
+  /** Unset by the test kit, whose stubs exist only in this process. */
+  isolates = true;
   readonly registry = new Registry();
   readonly middleware = new Chain();
   readonly resources = new Map<string, Resource>();

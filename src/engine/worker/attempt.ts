@@ -29,7 +29,7 @@ export class Attempt implements Host {
   readonly #shop: Workshop;
   readonly #codec: Codec;
   readonly #onNews: () => void;
-  #startedAt = 0;
+  #startedAt = performance.now();
   #execution: Execution | undefined;
   #controller: AbortController | undefined;
   /** What stands in for whatever an aborted job goes on to do. */
@@ -55,14 +55,15 @@ export class Attempt implements Host {
   /** `mustNotOverlap` if something after this attempt needs it to have stopped. */
   launch(assignment: Assignment, mustNotOverlap: boolean): void {
     const shop = this.#shop;
-    const { timeout, isolate } = this.node.spec;
-    this.#startedAt = performance.now();
+    let running: Promise<Outcome>;
     shop.noteStarted(this);
-    if (timeout !== undefined) {
-      this.#timers = [after(timeout, () => this.#timeOut(mustNotOverlap)), shop.heartbeat.stopIfStuck(timeout)];
+    if (this.node.spec.isolate && shop.runtime.isolates) {
+      running = shop.runIsolated(assignment, this.#codec, this, () => this.#startClock(mustNotOverlap));
+    } else {
+      this.#startClock(mustNotOverlap);
+      this.#execution = new Execution(shop.runtime, assignment, this.#codec, this, shop.resources);
+      running = this.#execution.run();
     }
-    if (!isolate) this.#execution = new Execution(shop.runtime, assignment, this.#codec, this, shop.resources);
-    const running = this.#execution?.run() ?? shop.runIsolated(assignment, this.#codec, this);
     running.then(this.#settle, (error: unknown) => this.#settle(this.#failure(error)));
   }
 
@@ -130,6 +131,16 @@ export class Attempt implements Host {
       this.hasNotesDue = true;
       this.#onNews();
     }, NOTES_DELAY);
+  }
+
+  #startClock(mustNotOverlap: boolean): void {
+    const { timeout } = this.node.spec;
+    this.#startedAt = performance.now();
+    if (timeout === undefined || this.outcome) return;
+    (this.#timers ??= []).push(
+      after(timeout, () => this.#timeOut(mustNotOverlap)),
+      this.#shop.heartbeat.stopIfStuck(timeout),
+    );
   }
 
   #timeOut(mustNotOverlap: boolean): void {

@@ -73,6 +73,11 @@ export class Worker implements LocalWorker {
     return this.#isUp && !this.#shop.isClosing;
   }
 
+  /** @internal */
+  get takesAnyFlow(): boolean {
+    return this.#shop.remit.flowId === null;
+  }
+
   /** @internal If the backend cannot be reached it resolves all the same, and keeps trying. */
   async start(): Promise<void> {
     const { runtime } = this.#shop;
@@ -245,7 +250,11 @@ export class Worker implements LocalWorker {
     for (const run of this.#runs.keys()) run.wake();
     this.#stopListening?.();
     const disposed = shop.resources.dispose((error) => runtime.warn('Could not dispose of a resource', error));
-    await Promise.all([this.#setUp && shop.heartbeat.stop(), within(Math.max(windDown, grace / 2), disposed)]);
+    await Promise.all([
+      this.#setUp && shop.heartbeat.stop(),
+      shop.closeIsolates(),
+      within(Math.max(windDown, grace / 2), disposed),
+    ]);
     runtime.workers.delete(this.id);
     if (!this.#isUp) return;
     runtime.logger.info({}, 'worker stopped');

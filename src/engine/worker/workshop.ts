@@ -1,5 +1,6 @@
 import { hostname } from 'node:os';
 import type { Host } from '../job/context.js';
+import type { IsolatePool } from '../job/isolation.js';
 import type { Assignment } from '../rules/assignment.js';
 import type { Outcome } from '../rules/conclude.js';
 import type { Presence } from '../runtime/presence.js';
@@ -44,6 +45,7 @@ export class Workshop {
   /** It has given up on storing anything more. */
   isClosed = false;
   readonly #startedAt: string;
+  #isolates: IsolatePool | undefined;
   readonly #complaints = new Map<string, number>();
 
   constructor(runtime: Runtime, remit: Remit, onFreeSlot: () => void) {
@@ -66,8 +68,13 @@ export class Workshop {
     this.heartbeat.update();
   }
 
-  runIsolated(_assignment: Assignment, _codec: Codec, _host: Host): Promise<Outcome> {
-    return Promise.reject(new Error('isolate is not available.'));
+  async runIsolated(assignment: Assignment, codec: Codec, host: Host, onReady: () => void): Promise<Outcome> {
+    const { IsolatePool } = await import('../job/isolation.js');
+    return (this.#isolates ??= new IsolatePool(this.runtime)).run(assignment, codec, host, onReady);
+  }
+
+  async closeIsolates(): Promise<void> {
+    await this.#isolates?.close();
   }
 
   /** Warns of something that tends to repeat. */
