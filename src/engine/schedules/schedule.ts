@@ -1,8 +1,8 @@
 /** What a schedule is, and which of its times are owed. No I/O. */
 import { createRequire } from 'node:module';
 import { DefinitionError } from '../errors.js';
-import { checkChoice, checkName, checkOptions, refuse } from '../values/check.js';
-import { type Duration, parseDuration, type Ttl } from '../values/duration.js';
+import { checkChoice, checkName, checkObject, checkOptions, refuse } from '../values/check.js';
+import { type Duration, parseDuration, parseTtl, type Ttl } from '../values/duration.js';
 
 export interface ScheduleOptions<Args = readonly unknown[]> {
   /** Five fields, or six with seconds first, or a name such as `@daily`. */
@@ -85,6 +85,8 @@ export function defineSchedule(name: string, workflow: string, given: unknown): 
   if (flow.args !== undefined && !Array.isArray(flow.args) && typeof flow.args !== 'function') {
     refuse(`args of ${what}`, 'an array, or a function of the scheduled time', flow.args);
   }
+  if (flow.ttl !== undefined) parseTtl(flow.ttl, `ttl of ${what}`);
+  if (flow.globals !== undefined) checkObject(flow.globals, `globals of ${what}`);
   return {
     name,
     workflow,
