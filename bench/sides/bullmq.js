@@ -1,0 +1,69 @@
+import assert from 'node:assert/strict';
+import { createPostgresBackend, FlowProducer, Queue, QueueEvents, runMigrations, Worker } from 'bullmq';
+import pg from 'pg';
+import { expectedOf, nearestTree, range, shape, traitsOf, valueOf, work } from '../shapes.js';
+
+const MAIN = 'main';
+
+async function connect(url, namespace) {
+  if (url.startsWith('redis')) return [{ connection: { url }, prefix: namespace }, undefined];
+  const client = new pg.Client(url);
+  await client.connect();
+  await runMigrations(client, namespace);
+  await client.end();
+  return [{ connection: { connectionString: url, schema: namespace } }, createPostgresBackend];
+}
+
+async function perform(job) {
+  const inputs = job.data.hasInputs ? Object.values(await job.getChildrenValues()) : [];
+  return work(job.data, inputs, job.attemptsMade === 0);
+}
+
+function flowOf(jobs, at = jobs.length - 1) {
+  const { parents, queue = MAIN, isFlaky } = jobs[at];
+  return {
+    name: at === jobs.length - 1 ? 'last' : 'sum',
+    queueName: queue,
+    data: { ...traitsOf(jobs[at]), hasInputs: parents.length > 0 },
+    opts: isFlaky ? { attempts: 2 } : undefined,
+    children: parents.length > 0 ? parents.map((parent) => flowOf(jobs, parent)) : undefined,
+  };
+}
+
+export async function open({ url, namespace, concurrency, works, submits, queues = [] }) {
+  const [options, backend] = await connect(url, namespace);
+  const workers = works
+    ? [MAIN, ...queues].map((name) => new Worker(name, perform, { ...options, concurrency }, backend))
+    : [];
+  const producer = submits && new FlowProducer(options, backend);
+  const queue = submits && new Queue(MAIN, options, backend);
+  // With a worker in this process, its own event is the quickest way for BullMQ to learn of a result.
+  const events = submits && !works && new QueueEvents(MAIN, options, backend);
+  const all = [...workers, producer, queue, events].filter(Boolean);
+  await Promise.all(all.map((each) => each.waitUntilReady()));
+  let onResult = () => {};
+  let serial = 0;
+  if (events) events.on('completed', ({ jobId, returnvalue }) => jobId.startsWith('last') && onResult(returnvalue));
+  else workers[0].on('completed', (job, value) => job.name === 'last' && onResult(value));
+  return {
+    prepare(name, count) {
+      const jobs = nearestTree(shape(name));
+      const expected = expectedOf(jobs);
+      return async () => {
+        const results = [];
+        const done = new Promise(
+          (resolve) => (onResult = (value) => results.push(valueOf(value)) === count && resolve()),
+        );
+        const flows = range(count).map(() => ({
+          ...flowOf(jobs),
+          opts: events ? { jobId: `last${serial++}` } : undefined,
+        }));
+        if (name === 'single') await queue.addBulk(flows.map(({ name: job, data }) => ({ name: job, data })));
+        else await (count === 1 ? producer.add(flows[0]) : producer.addBulk(flows));
+        await done;
+        for (const result of results) assert.equal(result, expected);
+      };
+    },
+    close: () => Promise.all(all.map((each) => each.close())),
+  };
+}
