@@ -10,6 +10,7 @@ import type { WorkflowClass } from './workflow.js';
 
 /** Augment this interface to type `this.use(name)`. */
 export interface Resources {}
+export type ResourceOf<Name> = Name extends keyof Resources ? Resources[Name] : unknown;
 
 export interface Payload<Output = unknown> {
   /** The parent's name. */
@@ -219,7 +220,7 @@ export abstract class Job<
     running(this).setProperties(properties);
   }
 
-  use<Name extends string>(name: Name): Name extends keyof Resources ? Resources[Name] : unknown {
+  use<Name extends string>(name: Name): ResourceOf<Name> {
     return running(this).use(name) as never;
   }
 

@@ -2,13 +2,15 @@ import { DefinitionError } from '../errors.js';
 import { refuse } from '../values/check.js';
 
 const IS_REF = Symbol.for('gush.ref');
+// oxlint-disable-next-line typescript/no-explicit-any -- a reference to an output of no known type may stand anywhere
+type Untyped = any;
+export type OrUntyped<Output> = unknown extends Output ? Untyped : Output;
 type Fields<T> = unknown extends T ? Record<string | number, unknown> : NonNullable<T>;
 
 /** Stands for a job or block while its workflow is built. In `params` or `args` it is replaced by the output. */
-export class Ref<Output = unknown> {
-  /** These two carry the output's type; they have no value. */
+export class Ref<out Output = Untyped> {
+  /** Carries the output's type; it has no value. */
   declare readonly '~output': Output;
-  declare readonly '~untyped': unknown extends Output ? true : boolean;
   /** @internal The builder that made it. */
   readonly owner: object;
   /** @internal The vertices through which edges reach it and leave it. */
@@ -27,7 +29,10 @@ export class Ref<Output = unknown> {
   }
 
   /** One field of the output. */
-  pick<Key extends keyof Fields<Output> & (string | number)>(field: Key): Ref<Fields<Output>[Key]> {
+  pick<Whole, Key extends keyof Fields<Whole> & (string | number)>(
+    this: Ref<Whole>,
+    field: Key,
+  ): Ref<OrUntyped<Fields<Whole>[Key]>> {
     if (typeof field !== 'string' && typeof field !== 'number') refuse('The field of pick()', 'a name or index', field);
     return new Ref(this.owner, this.entry, this.exit, [...(this.picked ?? []), field]);
   }

@@ -8,15 +8,17 @@ import type { JobOptions } from './options.js';
 import type { Ref } from './ref.js';
 import type { WorkflowClass } from './workflow.js';
 
-type Returned<R> = R extends Directive<infer Output> ? Output : R extends undefined ? null : Json<R>;
+type Returned<R> = R extends Directive<infer Output> ? Output : R extends void ? null : Json<R>;
 /** A function that returns nothing may still call `output(value)`. */
-export type OutputFrom<R> = [Awaited<R>] extends [void] ? unknown : Returned<Awaited<R>>;
+export type OutputFrom<R> = [Awaited<R>] extends [void | Directive] ? unknown : Returned<Awaited<R>>;
 
 export type OutputOf<C> = C extends JobClass
   ? OutputFrom<ReturnType<InstanceType<C>['perform']>>
   : C extends WorkflowClass
     ? Awaited<ReturnType<InstanceType<C>['configure']>> extends Ref<infer Output>
-      ? Output
+      ? unknown extends Output
+        ? unknown
+        : Output
       : unknown
     : never;
 
@@ -32,7 +34,14 @@ type ItemOf<C> = C extends JobClass
     : never;
 
 /** A value in which a reference may stand for any part. */
-export type Piped<T> = unknown extends T ? T : T | Ref<Json<T>> | (T extends object ? PipedFields<T> : never);
+export type Piped<T> = unknown extends T ? T : T | Ref<Json<T>> | PipedParts<T>;
+type PipedParts<T> = T extends readonly (infer Item)[]
+  ? Item[] extends T
+    ? readonly Piped<Item>[]
+    : PipedFields<T>
+  : T extends object
+    ? PipedFields<T>
+    : never;
 type PipedFields<T> = { [K in keyof T]: Piped<T[K]> };
 
 type Field<Name extends string, T, IsOptional> = IsOptional extends true ? { [K in Name]?: T } : { [K in Name]: T };
@@ -70,7 +79,7 @@ export type RunOptions<C, Globals> = StepOptions &
       : never);
 
 export type MapOptions<C, Globals> = StepOptions & {
-  over: readonly ItemOf<C>[] | Ref<readonly Json<ItemOf<C>>[] | null> | UntypedRef | AnyClass;
+  over: readonly Piped<ItemOf<C>>[] | Ref<readonly Json<ItemOf<C>>[] | null> | AnyClass;
   /** How many items run at once. */
   concurrency?: number;
   /** How many items may fail: a count, or a share such as `'1%'`. */
@@ -78,9 +87,6 @@ export type MapOptions<C, Globals> = StepOptions & {
   /** The field that names each item's job. */
   key?: string;
 } & (C extends JobClass ? PipedParams<C, Globals> : unknown);
-
-/** A reference whose output has no known type, which may therefore be an array. */
-type UntypedRef = Ref & { readonly '~untyped': true };
 
 export type TaskOptions<Args> = StepOptions & ArgsField<Args, PipedFields<Args>>;
 

@@ -3,7 +3,7 @@ import type { Json } from '../values/json.js';
 import type { Builder } from './builder.js';
 import { type AnyClass, CONTEXT, Contextual, KIND } from './classes.js';
 import type { Job } from './job.js';
-import type { Ref } from './ref.js';
+import type { OrUntyped, Ref } from './ref.js';
 import type * as T from './types.js';
 
 export interface WorkflowContext {
@@ -58,17 +58,20 @@ export abstract class Workflow<Globals extends object = Record<string, unknown>>
   }
 
   /** Adds a job, or a workflow as a sub-graph. */
-  run<C extends AnyClass>(runnable: C, ...options: T.OptionsTuple<T.RunOptions<C, Globals>>): Ref<T.OutputOf<C>> {
+  run<C extends AnyClass>(
+    runnable: C,
+    ...options: T.OptionsTuple<T.RunOptions<C, Globals>>
+  ): Ref<OrUntyped<T.OutputOf<C>>> {
     return part(this, 'builder').run(runnable, options[0]) as never;
   }
 
   /** Adds one job or sub-workflow for each item of `over`. Its output is an array in the order of the items. */
-  map<C extends AnyClass>(runnable: C, options: T.MapOptions<C, Globals>): Ref<T.OutputOf<C>[]> {
+  map<C extends AnyClass>(runnable: C, options: T.MapOptions<C, Globals>): Ref<OrUntyped<T.OutputOf<C>>[]> {
     return part(this, 'builder').map(runnable, options) as never;
   }
 
   /** Adds a step that waits for `approve` or `reject`. Its output is the approval's data. */
-  gate<Data = unknown>(name: string, options?: T.GateOptions): Ref<Data> {
+  gate<Data = unknown>(name: string, options?: T.GateOptions): Ref<OrUntyped<Data>> {
     return part(this, 'builder').gate(name, options) as never;
   }
 
@@ -76,17 +79,17 @@ export abstract class Workflow<Globals extends object = Record<string, unknown>>
   task<Args extends unknown[], Returned>(
     method: (...args: Args) => Returned,
     ...options: T.OptionsTuple<T.TaskOptions<Args>>
-  ): Ref<T.OutputFrom<Returned>> {
+  ): Ref<OrUntyped<T.OutputFrom<Returned>>> {
     return part(this, 'builder').task(method, options[0]) as never;
   }
 
   /** Each thing that `declare` adds runs after the one before. */
-  sequential<Output = unknown>(declare: () => void, options?: T.BlockOptions): Ref<Output> {
+  sequential<Output = unknown>(declare: () => void, options?: T.BlockOptions): Ref<OrUntyped<Output>> {
     return part(this, 'builder').block('sequential', declare, options) as never;
   }
 
   /** The things that `declare` adds run side by side. */
-  concurrent<Output = unknown>(declare: () => void, options?: T.BlockOptions): Ref<Output> {
+  concurrent<Output = unknown>(declare: () => void, options?: T.BlockOptions): Ref<OrUntyped<Output>> {
     return part(this, 'builder').block('concurrent', declare, options) as never;
   }
 }

@@ -13,9 +13,22 @@ export type Json<T> = unknown extends T
       ? Json<Form>
       : T extends Unstorable
         ? never
-        : T extends readonly unknown[]
-          ? { -readonly [K in keyof T]: Json<T[K]> }
-          : { -readonly [K in keyof T as K extends symbol ? never : K]: Json<T[K]> };
+        : T extends readonly (infer Item)[]
+          ? // Unlike a mapped type, a plain array type is expanded lazily, which recursive types need.
+            Item[] extends T
+            ? Json<Item>[]
+            : { -readonly [K in keyof T]: Json<T[K]> }
+          : JsonObject<Droppable<T>>;
+
+type JsonObject<T> = { -readonly [K in keyof T as K extends symbol ? never : K]: Json<T[K]> };
+/** The required keys whose value may be undefined. */
+type LooseKeys<T> = keyof {
+  [
+    K in keyof T as {} extends Pick<T, K> ? never : unknown extends T[K] ? never : undefined extends T[K] ? K : never
+  ]: K;
+} &
+  keyof T;
+type Droppable<T> = [LooseKeys<T>] extends [never] ? T : Omit<T, LooseKeys<T>> & Partial<Pick<T, LooseKeys<T>>>;
 
 const DEEPEST = 1000;
 
