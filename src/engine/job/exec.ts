@@ -57,6 +57,9 @@ export async function exec(
   checkArray(args, `The arguments of ${command}`);
   checkOptions(options, ['cwd', 'env', 'input', 'onStdout', 'onStderr'], 'exec()');
   const { cwd, env, input, onStdout, onStderr } = options;
+  if (input !== undefined && typeof input !== 'string' && !(input instanceof Uint8Array)) {
+    refuse(`The input of ${command}`, 'a text or bytes', input);
+  }
   const { signal } = host;
   signal.throwIfAborted();
   // A process group of its own lets a signal reach whatever the program starts.

@@ -4,7 +4,7 @@ import { Job } from '../definition/job.js';
 import type { Registry } from '../definition/registry.js';
 import { validate } from '../definition/schema.js';
 import { labelOf } from '../definition/site.js';
-import { DefinitionError, isGushError } from '../errors.js';
+import { AbortJob, DefinitionError, isGushError } from '../errors.js';
 import type { Assignment } from '../rules/assignment.js';
 import type { Outcome } from '../rules/conclude.js';
 import type { Node } from '../rules/model.js';
@@ -57,16 +57,18 @@ export class Execution {
     try {
       return await (kind === 'map' || kind === 'workflow' ? this.#expand(kind) : this.#perform());
     } catch (error) {
-      return await this.fail(error);
+      // An aborted attempt is judged by why it was aborted, so shouldRetry is not asked about this error as well.
+      return await this.fail(error, this.#isInUserCode && !this.#host.signal.aborted);
     } finally {
       const { resources } = this.#context;
       if (resources) await resources.dispose((error) => this.#runtime.warn('Could not dispose of a resource', error));
     }
   }
 
-  async fail(thrown: unknown): Promise<Outcome> {
+  /** A timeout is worth a retry wherever the job has got to, even if it has returned since. */
+  async fail(thrown: unknown, mayPass = true): Promise<Outcome> {
     if (isGushError(thrown, 'GUSH_UNREADABLE_VALUE')) return { is: 'declined', why: thrown.message };
-    let mayRetry = this.#isInUserCode && !isGushError(thrown, 'GUSH_ABORTED');
+    let mayRetry = mayPass && !(thrown instanceof AbortJob || isGushError(thrown, 'GUSH_ABORTED'));
     try {
       if (mayRetry && this.#job?.shouldRetry) mayRetry = (await this.#job.shouldRetry(thrown)) !== false;
     } catch (error) {
