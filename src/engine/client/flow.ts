@@ -15,7 +15,7 @@ import { removeFlows } from '../runtime/remove.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { FlowView } from '../runtime/view.js';
 import { type FlowStatus, hasEnded } from '../states.js';
-import { checkArray, checkName, checkOptions, refuse } from '../values/check.js';
+import { checkArray, checkBoolean, checkName, checkOptions, refuse } from '../values/check.js';
 import { parseTtl, type Ttl } from '../values/duration.js';
 import { type Codec, reviveError } from '../values/serializer.js';
 import { iso } from './describe.js';
@@ -117,8 +117,8 @@ export class Flow<Output = unknown> {
 
   /** Aborts running jobs and starts no more. With `compensate`, what has succeeded is then undone. */
   async cancel(options: { compensate?: boolean | undefined } = {}): Promise<this> {
-    checkOptions(options, ['compensate'], 'cancel()');
-    return this.apply(options.compensate ? lifecycle.cancelAndCompensate : lifecycle.cancel);
+    const { compensate = false } = checkOptions(options, ['compensate'], 'cancel()');
+    return this.apply(checkBoolean(compensate, 'compensate') ? lifecycle.cancelAndCompensate : lifecycle.cancel);
   }
 
   /** Runs failed, blocked and cancelled jobs again, or the job `from`, with all that follows. */
@@ -153,12 +153,12 @@ export class Flow<Output = unknown> {
 
   /** Deletes it. A flow that has started and not ended needs `force`, which cancels it first. */
   async destroy(options: { force?: boolean | undefined } = {}): Promise<void> {
-    checkOptions(options, ['force'], 'destroy()');
+    const force = checkBoolean(checkOptions(options, ['force'], 'destroy()').force ?? false, 'force');
     try {
       do {
         await this.reload();
         if (this.#state.startedAt === null || hasEnded(this.status)) continue;
-        if (!options.force) {
+        if (!force) {
           throw new FlowStateError(`Flow ${this.id} is ${this.status}. Cancel it first, or remove it with force.`);
         }
         await this.apply({ ...lifecycle.cancel, check: (flow) => !hasEnded(flow.status) });

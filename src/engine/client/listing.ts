@@ -1,5 +1,6 @@
 /** Finding, listing and expiring flows. */
 import type { FlowFilter } from '../backend.js';
+import { type AnyClass, isRunnableClass, storedName } from '../definition/classes.js';
 import { FlowNotFoundError } from '../errors.js';
 import { type FlowState, toFlowState } from '../rules/model.js';
 import { flowNotFound, readFlow } from '../runtime/operate.js';
@@ -13,8 +14,8 @@ import { scanJobs } from './jobs.js';
 
 export interface FlowQuery {
   status?: FlowStatus | readonly FlowStatus[] | undefined;
-  /** The workflow's stored name. */
-  name?: string | undefined;
+  /** The class of a workflow or single job, or its stored name. */
+  name?: string | AnyClass | undefined;
   /** Bounds on the time of creation: a time, or a duration that counts back from now. */
   since?: Date | string | undefined;
   until?: Date | string | undefined;
@@ -42,9 +43,10 @@ export function parseMoment(value: unknown, what: string, now: number): number {
     : check.checkTime(value, `${what}, if not a duration such as '2h',`);
 }
 
-async function filterOf(runtime: Runtime, { status, name, since, until }: FlowQuery): Promise<FlowFilter> {
+async function filterOf(runtime: Runtime, { status, name: given, since, until }: FlowQuery): Promise<FlowFilter> {
   const statuses =
     status === undefined ? undefined : [status].flat().map((one) => check.checkChoice(one, 'A status', FLOW_STATUSES));
+  const name = isRunnableClass(given) ? storedName(given) : given;
   if (name !== undefined) check.checkName(name, 'name');
   await runtime.connection.open();
   const position = (moment: unknown, what: string): number | undefined =>

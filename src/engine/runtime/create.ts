@@ -60,7 +60,10 @@ export async function prepare(runtime: Runtime, { name, args, options, params, b
   const id = options.id === undefined ? randomUUID() : checkName(options.id, 'The id of a flow');
   const globals = options.globals === undefined ? {} : checkObject(options.globals, 'globals');
   const proposal: FlowProposal = { id, name, args, globals, headers: {} };
-  if (runtime.middleware.createFlow) await runtime.middleware.createFlow(proposal);
+  if (runtime.middleware.createFlow) {
+    // The caller may share one object among many flows.
+    await runtime.middleware.createFlow(Object.assign(proposal, { args: [...args], globals: { ...globals } }));
+  }
   const uid = uniqueId();
   const codec = runtime.codecFor(uid, name);
   const input = codec.encode({ args: proposal.args, globals: proposal.globals }, null, 'input');

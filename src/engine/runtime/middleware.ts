@@ -1,6 +1,7 @@
 import type { Job } from '../definition/job.js';
 import type { Proposal } from '../definition/site.js';
-import { checkFunction, checkInteger, checkOptions } from '../values/check.js';
+import { ValidationError } from '../errors.js';
+import { checkFunction, checkInteger, checkObject, checkOptions } from '../values/check.js';
 
 export interface RunInfo {
   class: string;
@@ -32,6 +33,20 @@ export interface Middleware {
 
 const HOOKS = ['run', 'create', 'createFlow'] as const;
 
+/** An instance of a class may have fields of its own, and its hooks keep their `this`. */
+function checkMiddleware(given: Middleware): Middleware {
+  const isPlain = Object.getPrototypeOf(checkObject(given, 'A middleware, if not a function,')) === Object.prototype;
+  if (isPlain) checkOptions(given, [...HOOKS, 'order'], 'a middleware');
+  const hooks = HOOKS.filter((hook) => given[hook] !== undefined);
+  if (hooks.length === 0) throw new ValidationError(`A middleware needs one of these methods: ${HOOKS.join(', ')}.`);
+  return {
+    order: checkInteger(given.order ?? 0, 'order of a middleware', -1e9, 1e9),
+    ...Object.fromEntries(
+      hooks.map((hook) => [hook, checkFunction(given[hook]!, `${hook} of a middleware`).bind(given)]),
+    ),
+  };
+}
+
 export class Chain {
   #all: Middleware[] = [];
   run: RunMiddleware[] = [];
@@ -41,11 +56,7 @@ export class Chain {
 
   /** Answers the function that removes it. */
   add(given: Middleware | RunMiddleware): () => void {
-    const middleware = typeof given === 'function' ? { run: given } : { ...given };
-    checkOptions(middleware, [...HOOKS, 'order'], 'a middleware');
-    for (const hook of HOOKS)
-      if (hook in middleware) checkFunction((middleware as Middleware)[hook], `${hook} of a middleware`);
-    checkInteger((middleware as Middleware).order ?? 0, 'order of a middleware', -1e9, 1e9);
+    const middleware = typeof given === 'function' ? { run: given } : checkMiddleware(given);
     this.#set([...this.#all, middleware]);
     return () => this.#set(this.#all.filter((other) => other !== middleware));
   }
@@ -77,6 +88,7 @@ export async function runThrough(
   let result: unknown;
   let isDone = false;
   const next = (): Promise<unknown> => {
+    isDone = false;
     inner = runThrough(rest, job, info, core)
       .then((value) => (result = value))
       .finally(() => (isDone = true));

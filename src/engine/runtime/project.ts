@@ -25,7 +25,10 @@ export function callerFolder(): string {
   return caller === undefined ? process.cwd() : dirname(caller);
 }
 
+/** The package that holds the nearest Gushfile, so that code in a package below it agrees with the CLI. */
 export function projectRoot(folder: string): string {
-  const marker = findUp(folder, ['package.json']) ?? findUp(folder, GUSHFILE_NAMES);
-  return marker === undefined ? folder : dirname(marker);
+  const gushfile = findUp(folder, GUSHFILE_NAMES);
+  const home = gushfile === undefined ? folder : dirname(gushfile);
+  const manifest = findUp(home, ['package.json']);
+  return manifest === undefined ? home : dirname(manifest);
 }

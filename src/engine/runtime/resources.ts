@@ -1,3 +1,4 @@
+import type { ResourceOf } from '../definition/job.js';
 import { DefinitionError } from '../errors.js';
 import { checkChoice, checkFunction, checkName, checkOptions } from '../values/check.js';
 import { suggestion } from '../values/suggest.js';
@@ -10,7 +11,7 @@ export interface ResourceOptions<T = never> {
 
 /** `use` gives another resource, which is then disposed of after this one. */
 export type ResourceFactory<T = unknown> = (context: {
-  use: <Other = unknown>(name: string) => Promise<Other>;
+  use: <Name extends string>(name: Name) => Promise<Awaited<ResourceOf<Name>>>;
 }) => T | Promise<T>;
 
 export interface Resource extends ResourceOptions<unknown> {

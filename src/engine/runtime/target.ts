@@ -22,7 +22,9 @@ export function parseUrl(url: string, source: string, folder: string): Target {
   const kind = SERVER_KINDS[/^[a-z]+:(?=\/\/)/.exec(url)?.[0] ?? ''];
   if (!kind) throw new SettingsError(`${source} must begin with redis://, rediss://, postgres:// or sqlite:.`);
   // PostgreSQL allows an empty host, for a socket, which URL does not.
-  if (URL.canParse(kind === 'postgres' ? url.replace('@/', '@localhost/') : url)) return { kind, url };
+  const parsed = URL.parse(kind === 'postgres' ? url.replace('@/', '@localhost/') : url);
+  // A bare / or # in a password ends the host early, and the pieces would be printed as the address.
+  if (parsed && !(parsed.pathname + parsed.hash).includes('@')) return { kind, url };
   throw new SettingsError(`${source} is not a valid URL. Check its port, and percent-encode its password.`);
 }
 

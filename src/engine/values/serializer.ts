@@ -87,9 +87,19 @@ export class Codec {
 const LONGEST_ERROR_TEXT = 16_384;
 const DEEPEST_CAUSE = 5;
 
+/** Anything can be thrown, even an object whose getters throw in turn. */
+function fieldsOf(thrown: unknown): Record<string, unknown> {
+  try {
+    const { name, message, stack, code, cause } = Object(thrown) as Record<string, unknown>;
+    return { name, message, stack, code, cause };
+  } catch {
+    return {};
+  }
+}
+
 export function describeError(thrown: unknown, depth = 0): StoredError {
   const cut = (text: string): string => text.slice(0, LONGEST_ERROR_TEXT);
-  const { name, message, stack, code, cause } = Object(thrown) as Record<string, unknown>;
+  const { name, message, stack, code, cause } = fieldsOf(thrown);
   if (typeof message !== 'string') {
     return { name: 'Error', message: cut(typeof thrown === 'string' ? thrown : quote(thrown)) };
   }
