@@ -1,0 +1,35 @@
+import { expect, test } from 'vitest';
+import { onEachBackend } from '../support/backends.ts';
+import { Boom, heldJob, Noop, refused, workflowOf } from './helpers.ts';
+
+onEachBackend((backend) => {
+  test("run takes one flow to its end on every queue, and no other flow's jobs", async () => {
+    const gush = backend.gush();
+    const other = await gush.enqueue(Noop);
+    const Mixed = workflowOf((it) => {
+      const first = it.run(Noop, { queue: 'far', wait: '20ms' });
+      it.run(Noop, { after: first, limit: { key: 'k', concurrency: 1 } });
+      it.run(Boom, { after: first, retries: 1, backoff: '10ms' });
+    });
+    const flow = await gush.run(await gush.create(Mixed));
+    expect([flow.status, flow.counts]).toEqual(['failed', { total: 3, succeeded: 2, failed: 1 }]);
+    expect((await other.reload()).counts).toEqual({ total: 1, enqueued: 1 });
+    expect((await gush.run(other)).status).toBe('finished');
+    expect((await gush.run(other)).status).toBe('finished');
+  });
+
+  test('its signal stops the flow, and a second run resumes it', async () => {
+    const { Held, started, release } = heldJob();
+    const gush = backend.gush({ shutdownGrace: '30s' });
+    const flow = await gush.create(workflowOf((it) => it.run(Noop, { after: it.run(Held) })));
+    const controller = new AbortController();
+    gush.on('flow.stopped', () => release());
+    const running = gush.run(flow, { signal: controller.signal });
+    await started;
+    await refused(gush.run(await gush.find(flow.id)), 'FlowStateError', 'is being run by');
+    controller.abort();
+    expect([(await running).status, flow.counts]).toEqual(['stopped', { total: 2, succeeded: 1, pending: 1 }]);
+    expect((await gush.run(flow)).status).toBe('finished');
+    expect((await flow.job('Held')).attempts).toBe(1);
+  });
+});
