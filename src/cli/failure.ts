@@ -1,0 +1,42 @@
+import { inspect } from 'node:util';
+import { isGushError } from '../engine/errors.js';
+import { originOf } from '../gushfile/origin.js';
+import { hint, paint, tell } from './output.js';
+import { cleanLines } from './text.js';
+
+export const EXIT = { failure: 1, usage: 2, overlap: 3 };
+
+/** The command line itself is wrong. */
+export class UsageError extends Error {
+  override name = 'UsageError';
+  /** The message as it was given: oclif rewrites that of an error which passes through its parser. */
+  readonly problem: string;
+  /** The command that explains the right usage. */
+  readonly help: string | undefined;
+
+  constructor(problem: string, help?: string) {
+    super(problem);
+    this.problem = problem;
+    this.help = help;
+  }
+}
+
+/** A mistyped URL may hold its password in any shape, so everything between its scheme and its host goes. */
+const withoutCredentials = (text: string): string => text.replace(/(\w:\/\/?)\S*@/g, '$1***@');
+
+export function messageOf(error: unknown): string {
+  if (error instanceof UsageError) return withoutCredentials(error.problem);
+  const origin = originOf(error);
+  const where = origin === undefined ? '' : `\n  at ${origin}`;
+  if (isGushError(error)) return withoutCredentials(error.message) + where;
+  return error instanceof Error ? `${error.name}: ${error.message}${where}` : `${inspect(error)} was thrown.`;
+}
+
+/** Prints an error without its stack, and answers the exit code. */
+export function report(error: unknown): number {
+  const text = cleanLines(process.env.GUSH_DEBUG ? inspect(error) : messageOf(error)).join('\n');
+  tell(`${paint.red.bold('Error:')} ${text.replace(/^Error: /, '')}`);
+  if (!(error instanceof UsageError)) return isGushError(error, 'GUSH_FLOW_OVERLAP') ? EXIT.overlap : EXIT.failure;
+  if (error.help) hint(`See: ${error.help}`);
+  return EXIT.usage;
+}

@@ -1,0 +1,42 @@
+import { once } from 'node:events';
+import { Flags } from '@oclif/core';
+import { GushCommand } from '../cli/command.js';
+import { concurrencyFlag } from '../cli/inputs.js';
+import { printEvent } from '../cli/logging.js';
+import { onInterrupt } from '../cli/signals.js';
+
+export default class Worker extends GushCommand<typeof Worker> {
+  static override summary = 'Run jobs until told to stop.';
+  static override description =
+    'SIGTERM or Ctrl-C lets running jobs end, for up to the shutdownGrace setting, and hands the rest back. A second signal exits at once. The log goes to standard error: readable on a terminal, JSON in a pipe.';
+  static override examples = [
+    'gush worker',
+    'gush worker -q images -q search -c 20',
+    'gush worker --verbose --url redis://localhost',
+  ];
+  static override flags = {
+    queue: Flags.string({
+      char: 'q',
+      multiple: true,
+      helpValue: 'NAME',
+      summary: 'A queue to serve; repeatable. The default is every queue, new ones too.',
+    }),
+    concurrency: concurrencyFlag,
+    verbose: Flags.boolean({ char: 'v', summary: 'Print every event; with --json, one object a line.' }),
+  };
+  protected override readonly runsJobs = true;
+
+  async run(): Promise<void> {
+    const { queue: queues, concurrency, verbose, json } = this.flags;
+    const { gush } = await this.open({ classes: true });
+    gush.override({ logger: gush.runtime.config.logger ?? 'info' });
+    if (verbose) gush.on('*', (event) => printEvent(event, json));
+    const signal = onInterrupt(() => gush.runtime.logger.info({}, 'worker closing; a second signal exits at once'));
+    const interrupted = once(signal, 'abort');
+    // Signal handlers alone do not keep Node running.
+    setInterval(() => {}, 60_000);
+    const worker = await gush.worker({ queues, concurrency });
+    await interrupted;
+    await worker.close();
+  }
+}
