@@ -33,7 +33,7 @@ export abstract class GushCommand<Self extends typeof Command> extends Command {
   #session: Session | undefined;
 
   protected override async init(): Promise<void> {
-    const { args, flags } = await this.parse(this.ctor).catch((error: unknown) => {
+    const { args, flags } = await this.parse(this.ctor, this.#checkedArgv()).catch((error: unknown) => {
       throw this.misuse(this.#problemOf(error as Error));
     });
     this.args = args as typeof this.args;
@@ -57,6 +57,18 @@ export abstract class GushCommand<Self extends typeof Command> extends Command {
 
   protected override async finally(): Promise<void> {
     await this.#session?.close();
+  }
+
+  /** oclif would read `--unique=key` or `--wait=false` as the bare flag, and pass the value on as an argument. */
+  #checkedArgv(): string[] {
+    const flags: Interfaces.FlagInput = { ...this.ctor.baseFlags, ...this.ctor.flags };
+    const end = this.argv.includes('--') ? this.argv.indexOf('--') : Infinity;
+    return this.argv.map((word, at) => {
+      const name = /^--([\w-]+)=/.exec(word)?.[1];
+      if (name === undefined || at > end || flags[name]?.type !== 'boolean') return word;
+      if (name === 'unique') return word.replace('=', '-key=');
+      throw this.misuse(`--${name} takes no value.`);
+    });
   }
 
   #problemOf(error: Error & { flags?: string[]; args?: ({ name: string } | string)[] }): string {

@@ -2,18 +2,18 @@
 import type { JobData } from '../../engine/data.js';
 import type { ProgressView } from '../follow.js';
 import { tell } from '../output.js';
-import { clean } from '../text.js';
+import { clean, elapsed } from '../text.js';
 import { jobError } from './flow.js';
-import { jobRow } from './job-rows.js';
+import { noteOf } from './job-rows.js';
 import type { Snapshot } from './snapshot.js';
-import { breakdown, fractionOf } from './states.js';
+import { breakdown, fractionOf, tint } from './states.js';
 
-const MOST_JOBS_TOLD = 50;
+const MOST_JOBS_TOLD = 30;
 const COUNTS_EVERY = 2000;
 
-/** Neither its turn nor a slot is worth a line: they come by themselves. */
+/** A wait for other jobs or for a slot is not worth a line: it ends by itself. */
 const isRoutine = ({ state, reason }: JobData): boolean =>
-  state === 'pending' || reason?.startsWith('waits for a free slot') === true;
+  state === 'pending' || /^waits for (a free slot|the jobs inside)/.test(reason ?? '');
 
 export function plainView(): ProgressView {
   const told = new Map<string, string>();
@@ -24,8 +24,15 @@ export function plainView(): ProgressView {
     for (const job of jobs) {
       const news = `${job.state} ${job.attempts} ${job.reason?.replace(/[\d.]+[a-z]+/g, '')}`;
       if (isRoutine(job) || !isNews(job.name, news)) continue;
-      const [, state, time, note] = jobRow(job).cells;
-      const parts = [prefix, clean(job.name), state, job.finishedAt && time, note, jobError(job)];
+      const [state, time, note] = [tint(job.state), elapsed(job), noteOf(job)];
+      const parts = [
+        prefix,
+        clean(job.name),
+        state,
+        job.finishedAt && time && `in ${time}`,
+        note && `(${note})`,
+        jobError(job),
+      ];
       tell(parts.filter(Boolean).join(' '));
     }
   }
