@@ -67,13 +67,16 @@ export class Attempt implements Host {
     running.then(this.#settle, (error: unknown) => this.#settle(this.#failure(error)));
   }
 
-  /**
-   * Tells the job to stop, and ends the attempt with `verdict` when it has, or after `patience` regardless. With
-   * `keepsSuccess`, a job that still succeeds in that time has its result recorded.
-   */
-  abort(reason: Error, patience: number, verdict: () => Outcome | Promise<Outcome>, keepsSuccess = false): void {
+  /** Tells the job to stop, at no cost to it. If it still succeeds within `patience`, that is its outcome. */
+  interrupt(reason: Error, patience: number): void {
+    if (!this.#verdict) this.#keepsSuccess = true;
+    this.#abort(reason, patience, () => ({ is: 'interrupted' }));
+  }
+
+  /** Tells the job to stop, and ends the attempt with `verdict` when it has, or after `patience` regardless. */
+  #abort(reason: Error, patience: number, verdict: () => Outcome | Promise<Outcome>): void {
     if (this.outcome) return;
-    if (!this.#verdict) [this.#verdict, this.#keepsSuccess] = [verdict, keepsSuccess];
+    this.#verdict ??= verdict;
     (this.#timers ??= []).push(after(patience, () => this.#end(this.#verdict!())));
     (this.#controller ??= new AbortController()).abort(reason);
   }
@@ -147,7 +150,7 @@ export class Attempt implements Host {
     const { name, spec, record } = this.node;
     const error = new TimeoutError(`${name} ran past its timeout of ${formatDuration(spec.timeout!)}.`);
     const isWaitedFor = mustNotOverlap || spec.isolate || (record.failures ?? 0) < (spec.retries ?? 0);
-    this.abort(error, isWaitedFor ? SETTLE_BOUND : 0, () => this.#execution?.fail(error) ?? this.#failure(error));
+    this.#abort(error, isWaitedFor ? SETTLE_BOUND : 0, () => this.#execution?.fail(error) ?? this.#failure(error));
   }
 
   #failure(thrown: unknown): Outcome {

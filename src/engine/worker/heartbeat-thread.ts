@@ -1,13 +1,18 @@
-/** Renews one worker's presence. A message is its new description, or null to leave. */
+/**
+ * Renews one worker's presence. A message to it is the new description, or null to leave. A message from it says that
+ * the worker is present, after a time in which it may not have been.
+ */
 import { parentPort, workerData } from 'node:worker_threads';
 import { openBackend } from '../../backends/open.js';
 import type { Backend } from '../backend.js';
 import { PRESENCE } from '../runtime/presence.js';
 import { Bell } from '../runtime/timing.js';
 import type { HeartbeatData } from './heartbeat.js';
+import { monotonic, Pulse } from './pulse.js';
 
-const { target, options, id, stuckAt } = workerData as HeartbeatData;
+const { target, options, id, cells } = workerData as HeartbeatData;
 const { lockDuration } = options;
+const pulse = new Pulse(lockDuration, cells);
 const bell = new Bell();
 let presence: string | null = (workerData as HeartbeatData).presence;
 let backend: Backend | undefined;
@@ -27,9 +32,13 @@ async function beat(value: string | null): Promise<boolean> {
   }
 }
 
-for (let hasBeaten = false; presence !== null;) {
-  const isPresent = Date.now() < stuckAt[0]! && (await beat(presence));
-  if (isPresent && !hasBeaten) parentPort!.postMessage((hasBeaten = true));
+for (let announcements = 1; presence !== null;) {
+  const sentAt = monotonic();
+  const isPresent = sentAt < pulse.stuckAt && (await beat(presence));
+  if (!isPresent) pulse.falter();
+  // Twice, since a peer that saw the lapse may take the leases a moment after it is over.
+  else if (pulse.beat(sentAt)) announcements = 2;
+  if (isPresent && announcements-- > 0) parentPort!.postMessage(true);
   await bell.wait(isPresent ? lockDuration / 4 : Math.min(lockDuration / 10, 250));
 }
 await beat(null);

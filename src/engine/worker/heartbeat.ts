@@ -4,14 +4,14 @@ import type { BackendOptions, Target } from '../backend.js';
 import { PRESENCE, type Presence } from '../runtime/presence.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { within } from '../runtime/timing.js';
+import { monotonic, Pulse } from './pulse.js';
 
 export interface HeartbeatData {
   target: Target;
   options: BackendOptions;
   id: string;
   presence: string;
-  /** One number: the time after which the worker counts as stuck. */
-  stuckAt: Float64Array;
+  cells: Pulse['cells'];
 }
 
 /** Changes to the list of running jobs are stored at most this often. */
@@ -20,11 +20,13 @@ const STOP_PATIENCE = 300;
 
 /** Keeps a worker's presence from expiring. It beats on a thread of its own, since a job may block the event loop. */
 export class Heartbeat {
+  /** Called when the presence is back after it may have expired, and other workers may have taken the leases. */
+  onLapse: (() => void) | undefined;
   readonly #runtime: Runtime;
   readonly #id: string;
   readonly #describe: () => Presence;
   readonly #deadlines = new Set<{ at: number }>();
-  readonly #stuckAt = new Float64Array(new SharedArrayBuffer(8)).fill(Infinity);
+  readonly #pulse: Pulse;
   #thread: Thread | undefined;
   #timer: NodeJS.Timeout | undefined;
   #presence = '';
@@ -34,14 +36,24 @@ export class Heartbeat {
     this.#runtime = runtime;
     this.#id = id;
     this.#describe = describe;
+    this.#pulse = new Pulse(runtime.config.lockDuration);
+  }
+
+  /** Whether a missing presence means a lost worker. After an outage the living need time to renew theirs. */
+  get canJudgeOthers(): boolean {
+    return !this.#thread || this.#pulse.isSteady;
   }
 
   /** Resolves once the worker is present. A backend that lives in this process needs no thread, and no expiry. */
-  async start(isPrivate: boolean): Promise<void> {
+  async start(isPrivate: boolean, isAfterOutage: boolean): Promise<void> {
     this.#presence = JSON.stringify(this.#describe());
     if (isPrivate) await this.#put(this.#presence);
-    else await once(this.#spawn(), 'message');
-    this.#isBeating = true;
+    else {
+      const thread = this.#spawn();
+      await Promise.race([once(thread, 'message'), once(thread, 'exit')]);
+    }
+    if (isAfterOutage) this.#pulse.falter();
+    this.#isBeating = isPrivate || this.#thread !== undefined;
   }
 
   /** Has what the worker is doing stored soon. */
@@ -59,13 +71,13 @@ export class Heartbeat {
 
   /** A job that blocks the event loop well past its timeout stops the beat, so that others take over. Answers the undo. */
   stopIfStuck(timeout: number): () => void {
-    const deadline = { at: Date.now() + timeout + 2 * this.#runtime.config.lockDuration + 5000 };
+    const deadline = { at: monotonic() + timeout + 2 * this.#runtime.config.lockDuration + 5000 };
     this.#deadlines.add(deadline);
-    this.#stuckAt[0] = Math.min(this.#stuckAt[0]!, deadline.at);
+    this.#pulse.stuckAt = Math.min(this.#pulse.stuckAt, deadline.at);
     return () => {
       this.#deadlines.delete(deadline);
-      if (deadline.at !== this.#stuckAt[0]) return;
-      this.#stuckAt[0] = [...this.#deadlines].reduce((earliest, { at }) => Math.min(earliest, at), Infinity);
+      if (deadline.at !== this.#pulse.stuckAt) return;
+      this.#pulse.stuckAt = [...this.#deadlines].reduce((earliest, { at }) => Math.min(earliest, at), Infinity);
     };
   }
 
@@ -85,10 +97,11 @@ export class Heartbeat {
       ...this.#runtime.locate(),
       id: this.#id,
       presence: this.#presence,
-      stuckAt: this.#stuckAt,
+      cells: this.#pulse.cells,
     };
     // The application's preloads and loaders have no business in this thread.
     const thread = new Thread(new URL('./heartbeat-thread.js', import.meta.url), { workerData, execArgv: [] });
+    thread.on('message', () => this.onLapse?.());
     thread.on('error', (error) => {
       this.#runtime.warn('The heartbeat thread failed', error);
       if (this.#isBeating) setTimeout(() => this.#isBeating && this.#spawn(), UPDATE_DELAY).unref();

@@ -1,10 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Claim, Claimed, Verdict, Write } from '../backend.js';
-import { CancelledError, isGushError, ShutdownError } from '../errors.js';
+import { isGushError, ShutdownError } from '../errors.js';
 import { followUps } from '../rules/advance.js';
 import type { Assignment } from '../rules/assignment.js';
 import { declineDelay } from '../rules/conclude.js';
-import { Draft } from '../rules/draft.js';
 import { type FlowState, type LeaseBody, type Node, toFlowState } from '../rules/model.js';
 import { catchUp } from '../rules/repair/lifecycle.js';
 import { POLL_INTERVAL } from '../runtime/committer.js';
@@ -13,11 +12,13 @@ import { Bell } from '../runtime/timing.js';
 import { Outdated } from '../runtime/view.js';
 import type { Observer } from '../runtime/watcher.js';
 import { hasEnded } from '../states.js';
-import { listOf } from '../values/ranges.js';
-import { Attempt, SETTLE_BOUND } from './attempt.js';
+import { Attempt } from './attempt.js';
+import { disown, type Holding, matchAttempts } from './holding.js';
 import { logHappenings } from './log.js';
 import { SLICE } from './pace.js';
-import { type Holding, placeReservations, Step } from './step.js';
+import { placeReservations } from './reservations.js';
+import { awaitSolitude } from './solitude.js';
+import { Step } from './step.js';
 import type { Workshop } from './workshop.js';
 
 const RETRY_DELAY = 250;
@@ -71,8 +72,7 @@ export class LeaseRun implements Observer {
         await this.#recover(error, ++faults);
       }
     }
-    for (const attempt of holding.attempts) this.#disown(attempt);
-    while (holding.attempts.some((attempt) => !attempt.outcome)) await this.#bell.wait();
+    await this.#stopAttempts();
     if (this.#isWatching) this.#shop.runtime.watcher.remove(this);
     this.#shop.slots.give(holding.slots);
   }
@@ -82,16 +82,20 @@ export class LeaseRun implements Observer {
     this.#bell.ring();
   }
 
-  see(flow: FlowState | null): void {
-    if (flow?.epoch === this.#holding.view.flow.epoch) return;
+  /** Has it read the lease again, which may have been changed or taken away. */
+  recheck(): void {
     this.#isStale = true;
     this.#bell.ring();
+  }
+
+  see(flow: FlowState | null): void {
+    if (flow?.epoch !== this.#holding.view.flow.epoch) this.recheck();
   }
 
   /** The worker's grace is running out: its jobs are told to stop, and will run again elsewhere at no cost. */
   interrupt(patience: number): void {
     const reason = new ShutdownError('The worker is closing.');
-    for (const attempt of this.#holding.attempts) attempt.abort(reason, patience, () => ({ is: 'interrupted' }), true);
+    for (const attempt of this.#holding.attempts) attempt.interrupt(reason, patience);
   }
 
   async #takeIn(claimed: Claimed | null): Promise<void> {
@@ -108,52 +112,27 @@ export class LeaseRun implements Observer {
     if (body.counts) body.tasks = [...(body.tasks ?? []), ...followUps(body.counts, lease.counted, view.counters)];
     holding.body = body;
     holding.vetted = 0;
-    if (body.running || holding.attempts.length > 0) await this.#reconcileAttempts(listOf(body.running));
-    if (body.alone && body.jobs?.length && !this.#shop.isClosing) {
-      await this.#shop.slots.takeAlone(holding.slots);
-      holding.slots = 1;
-    }
+    if (body.running || holding.attempts.length > 0)
+      for (const node of await matchAttempts(holding)) this.#noteLoss(node);
+    const needsSolitude = body.alone && body.jobs?.length && !this.#shop.isClosing;
+    if (needsSolitude && !(await awaitSolitude(this.#shop, holding))) this.#isOver = await this.#handBack();
   }
 
-  /** Matches the attempts here with the jobs that the store says are running under this lease. */
-  async #reconcileAttempts(running: number[]): Promise<void> {
-    const { view, attempts } = this.#holding;
-    const draft = new Draft(view, 0);
-    const nodes = await view.satisfy(draft, () => draft.needAll(running, 'ready'));
-    const unmatched = new Map(nodes.map((node) => [node.index, node]));
-    for (const attempt of attempts) {
-      const node = attempt.isDisowned ? undefined : unmatched.get(attempt.node.index);
-      if (!node) {
-        this.#disown(attempt);
-        continue;
-      }
-      unmatched.delete(node.index);
-      attempt.node = node;
-      // Reservations hold only within an epoch.
-      if (attempt.outcome?.is === 'expanded') attempt.outcome.first = undefined;
-      if (node.record.doomed === 'abort')
-        attempt.abort(cancelled(node), SETTLE_BOUND, () => ({ is: 'interrupted' }), true);
-    }
-    for (const node of unmatched.values()) {
-      this.#shop.runtime.logger.warn(
-        { flow: this.id, job: node.name, worker: node.record.worker },
-        'A job lost its worker',
-      );
-      this.#addAttempt(node).outcome = { is: 'lost' };
-    }
+  #noteLoss(node: Node): void {
+    const facts = { flow: this.id, job: node.name, worker: node.record.worker };
+    this.#shop.runtime.logger.warn(facts, 'A job lost its worker');
+    this.#addAttempt(node).outcome = { is: 'lost' };
   }
 
-  #disown(attempt: Attempt): void {
-    if (attempt.isDisowned) return;
-    attempt.isDisowned = true;
-    attempt.abort(cancelled(attempt.node), this.#shop.isClosed ? 0 : SETTLE_BOUND, () => ({ is: 'interrupted' }));
+  async #stopAttempts(): Promise<void> {
+    const { attempts } = this.#holding;
+    for (const attempt of attempts) disown(attempt, this.#shop.isClosed ? 0 : undefined);
+    while (attempts.some((attempt) => !attempt.outcome)) await this.#bell.wait();
   }
 
   /** The flow is gone. Its jobs are stopped, and then their keys given up. */
   async #abandon({ tickets = [] }: LeaseBody): Promise<void> {
-    const { attempts } = this.#holding;
-    for (const attempt of attempts) this.#disown(attempt);
-    while (attempts.some((attempt) => !attempt.outcome)) await this.#bell.wait();
+    await this.#stopAttempts();
     const { id, token } = this.#claim;
     const leave = tickets.map(({ key, holder }) => ({ key, holder }));
     await this.#send({ flow: this.id, epoch: null, lease: { id, token, seq: this.#seq + 1, body: null }, leave });
@@ -224,7 +203,8 @@ export class LeaseRun implements Observer {
       const tasks = followUps(body.counts, verdict.counted, view.counters);
       if (tasks.length > 0) body.tasks = [...(body.tasks ?? []), ...tasks];
       const reservation = body.counts.findIndex(({ of }) => of === 'added');
-      if (reservation >= 0) placeReservations(this.#shop, step, verdict.counted[reservation]!, verdict.tally!);
+      const { maxJobs } = this.#shop.runtime.config;
+      if (reservation >= 0) placeReservations(step, verdict.counted[reservation]!, verdict.tally!, maxJobs);
     }
     logHappenings(this.#shop.runtime.logger, draft);
     this.#shop.runtime.committed(draft, verdict);
@@ -280,7 +260,7 @@ export class LeaseRun implements Observer {
     await sleep(Math.min(faults * faults * 10, POLL_INTERVAL));
   }
 
-  /** Leaves the lease's tasks to a worker that can read their values, once the jobs that run here have ended. */
+  /** Leaves the lease to a worker that is better placed, once the jobs that run here have ended. */
   async #handBack(): Promise<boolean> {
     const { runtime } = this.#shop;
     if (this.#holding.attempts.length > 0) return sleep(RETRY_DELAY, false);
@@ -289,8 +269,4 @@ export class LeaseRun implements Observer {
     await runtime.connection.store((store) => store.amendLeases([{ id, from: { token, delivery }, to }]));
     return true;
   }
-}
-
-function cancelled({ name }: Node): CancelledError {
-  return new CancelledError(`${name} was cancelled.`);
 }

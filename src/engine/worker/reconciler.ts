@@ -1,7 +1,8 @@
 import type { Amendment, LeaseRow } from '../backend.js';
-import type { LeaseBody } from '../rules/model.js';
+import { type LeaseBody, toFlowState } from '../rules/model.js';
 import { assignDeliveries, type Offer } from '../runtime/committer.js';
 import { readWorkers } from '../runtime/presence.js';
+import { hasEnded } from '../states.js';
 import { doChore } from './chores.js';
 import type { Workshop } from './workshop.js';
 
@@ -16,8 +17,6 @@ const LONGEST_CHECK_INTERVAL = 300_000;
 export class Reconciler {
   readonly #shop: Workshop;
   readonly #chores = new Map<string, Promise<void>>();
-  #lastSweep = performance.now();
-  #suspiciousUntil = 0;
 
   constructor(shop: Workshop) {
     this.#shop = shop;
@@ -29,7 +28,6 @@ export class Reconciler {
     const sentAt = Date.now();
     const { leases, next, now } = await connection.store((store) => store.dueLeases(BATCH, checkInterval));
     connection.clock.correct(now, sentAt);
-    this.#noteOutage();
     for (const lease of leases) if (lease.queue === null) this.#startChore(lease);
     const work = leases.filter((lease) => lease.queue !== null);
     if (work.length > 0) await this.#examine(work, now);
@@ -38,15 +36,6 @@ export class Reconciler {
 
   async idle(): Promise<void> {
     await Promise.all(this.#chores.values());
-  }
-
-  /** After an outage every presence may have lapsed, so the living get time to renew theirs before any counts as lost. */
-  #noteOutage(): void {
-    const { connection, config } = this.#shop.runtime;
-    const now = performance.now();
-    const wasSilent = now - this.#lastSweep > config.lockDuration / 2 + 1500;
-    if (wasSilent || connection.troubledAt > this.#lastSweep) this.#suspiciousUntil = now + config.lockDuration / 2;
-    this.#lastSweep = now;
   }
 
   #startChore(lease: LeaseRow): void {
@@ -78,13 +67,13 @@ export class Reconciler {
       }
     }
     await Promise.all([
-      this.offerAgain(lost, now),
+      this.#offerAgain(lost, now),
       postponed.length > 0 && runtime.connection.store((store) => store.amendLeases(postponed)),
     ]);
   }
 
   /** Takes the leases from whoever had them, which fences off that holder's writes, and offers them anew. */
-  async offerAgain(leases: LeaseRow[], now: number): Promise<void> {
+  async #offerAgain(leases: LeaseRow[], now: number): Promise<void> {
     if (leases.length === 0) return;
     const { runtime } = this.#shop;
     const offers: (Offer & { flow: string })[] = leases.map((lease) => ({ ...lease }));
@@ -100,14 +89,28 @@ export class Reconciler {
     });
     // An amendment whose reply was lost reads as refused when it is repeated, and a needless offer is harmless.
     await runtime.connection.store((store) => store.amendLeases(amendments));
-    await runtime.committer.deliver(offers);
+    const closed = await Promise.all(leases.map(async (lease) => lease.token !== null && this.#closeIfMoot(lease)));
+    await runtime.committer.deliver(offers.filter((_, at) => !closed[at]));
+  }
+
+  /** A lost lease of a flow that is over has only keys to give up, and its queue may have no worker left to do that. */
+  async #closeIfMoot(lease: LeaseRow): Promise<boolean> {
+    const { runtime } = this.#shop;
+    const { uid, tickets = [] } = JSON.parse(lease.body) as LeaseBody;
+    const row = await runtime.connection.readFlow(lease.flow);
+    const flow = row && toFlowState(row).meta.uid === uid ? row : null;
+    if (flow && !hasEnded(flow.status)) return false;
+    const leave = tickets.map(({ key, holder }) => ({ key, holder }));
+    return (await runtime.send({ flow: lease.flow, epoch: flow?.epoch ?? null, close: [lease.id], leave })).is === 'ok';
   }
 
   async #presentAmong(leases: LeaseRow[]): Promise<Set<string>> {
+    const { id, runtime, heartbeat } = this.#shop;
     const holders = new Set(leases.flatMap((lease) => lease.holder ?? []));
-    if (holders.size === 0 || performance.now() < this.#suspiciousUntil) return holders;
-    const workers = await readWorkers(this.#shop.runtime, [...holders]);
-    return new Set([this.#shop.id, ...workers.map((worker) => worker.id)]);
+    if (holders.size === 0 || !heartbeat.canJudgeOthers) return holders;
+    const workers = await readWorkers(runtime, [...holders]);
+    // The answer may have been held up by an outage of its own.
+    return heartbeat.canJudgeOthers ? new Set([id, ...workers.map((worker) => worker.id)]) : holders;
   }
 
   async #waitingAmong(leases: LeaseRow[]): Promise<Set<string>> {

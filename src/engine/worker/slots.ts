@@ -1,3 +1,10 @@
+/** A place in the line for having the worker to oneself. */
+export interface Turn {
+  granted: Promise<void>;
+  /** False if it has been granted already. */
+  withdraw(): boolean;
+}
+
 /** A worker's capacity. A lease takes a slot for each job that it runs, and gives them back. */
 export class Slots {
   #size: number;
@@ -39,12 +46,20 @@ export class Slots {
   }
 
   /** Trades the slots that a lease holds for one slot with no other in use, until that is given back. */
-  takeAlone(held: number): Promise<void> {
-    return new Promise((resolve) => {
-      this.#loners.push(resolve);
-      this.#used -= held;
-      this.#passOn();
-    });
+  takeAlone(held: number): Turn {
+    let grant!: () => void;
+    const granted = new Promise<void>((resolve) => (grant = resolve));
+    this.#loners.push(grant);
+    this.#used -= held;
+    this.#passOn();
+    const withdraw = (): boolean => {
+      const at = this.#loners.indexOf(grant);
+      if (at < 0) return false;
+      this.#loners.splice(at, 1);
+      this.#onFree();
+      return true;
+    };
+    return { granted, withdraw };
   }
 
   #passOn(): void {

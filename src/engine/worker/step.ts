@@ -1,12 +1,11 @@
 /** Plans one write of a lease: records what ended, works out what follows, and starts or hands on what is ready. */
 import type { Write } from '../backend.js';
-import { tooManyJobs } from '../definition/site.js';
 import { canRun } from '../job/execute.js';
 import { advance } from '../rules/advance.js';
 import { type Assignment, needAssignment, type Parents, type SharedParents } from '../rules/assignment.js';
 import { conclude, declineDelay } from '../rules/conclude.js';
-import { counterKey, Draft } from '../rules/draft.js';
-import { type Count, isAdvancing, type LeaseBody, type Node, type Route } from '../rules/model.js';
+import { Draft } from '../rules/draft.js';
+import { isAdvancing, type LeaseBody, type Node } from '../rules/model.js';
 import { expireUnstarted, isOverdue } from '../rules/repair/decisions.js';
 import {
   isSameRoute,
@@ -19,11 +18,11 @@ import {
   spendRates,
 } from '../rules/routing.js';
 import { begin } from '../rules/transitions.js';
-import { countsOf } from '../runtime/counts.js';
-import type { FlowView } from '../runtime/view.js';
 import { append, listOf, type Ranges, sizeOf, toRanges, withoutFirst } from '../values/ranges.js';
 import type { Attempt } from './attempt.js';
+import type { Holding } from './holding.js';
 import { SLICE } from './pace.js';
+import { RESERVATION_KEY, reserveIndexes } from './reservations.js';
 import type { Workshop } from './workshop.js';
 
 /** The most jobs that one write makes ready or passes over, which keeps it short for the store. */
@@ -32,23 +31,6 @@ const BUDGET = 1000;
 const MOST_KEPT = 2000;
 /** While a wide fan is being made ready its jobs are gathered, for up to this long, to go out as one parcel. */
 const GATHERING = 500;
-
-export const RESERVATION: Pick<Count, 'of' | 'index'> = { of: 'added', index: 0 };
-
-/** A claimed lease, as its holder knows it. */
-export interface Holding {
-  readonly route: Route;
-  view: FlowView;
-  body: LeaseBody;
-  attempts: Attempt[];
-  /** How many slots it has, with or without a job in them. */
-  slots: number;
-  /** When it started its first job, on this process's clock. */
-  begunAt: number | undefined;
-  dispatchedAt: number;
-  /** How many of its unstarted jobs are known to fit in its slice. */
-  vetted: number;
-}
 
 export class Step {
   readonly draft: Draft;
@@ -68,6 +50,7 @@ export class Step {
   readonly #holding: Holding;
   readonly #outbox: Outbox;
   #jobs: Ranges;
+  #declinedUntil: number | undefined;
   #tickets: NonNullable<LeaseBody['tickets']>;
 
   constructor(shop: Workshop, holding: Holding) {
@@ -135,32 +118,28 @@ export class Step {
 
   #recordAttempts(): void {
     const { draft } = this;
-    let reserved = 0;
     for (const attempt of this.#holding.attempts) {
       const { outcome, node } = attempt;
       if (!attempt.isDisowned && (outcome || attempt.hasNotesDue)) attempt.writeNotes(draft);
       if (!outcome) continue;
       if (attempt.isDisowned) this.concluded.add(attempt);
-      else if (outcome.is === 'expanded' && outcome.first === undefined) {
-        reserved += outcome.blueprint.jobs.length;
-        this.reserving.push(attempt);
-      } else {
+      else if (outcome.is === 'expanded' && outcome.first === undefined) this.reserving.push(attempt);
+      else {
         this.concluded.add(attempt);
         if (outcome.is === 'declined') this.#shop.complain(`${outcome.why} The job is left for another worker.`);
         conclude(draft, node, outcome);
       }
     }
-    if (this.reserving.length > 0)
-      draft.counts.set(counterKey(RESERVATION), { ...RESERVATION, amount: reserved, total: 0 });
+    if (this.reserving.length > 0) reserveIndexes(draft, this.reserving);
     if (this.concluded.size > 0 && this.concluded.size === this.#holding.attempts.length) this.#giveUpTickets();
   }
 
   /** A stopped flow, or one due for repair, only has results recorded: the repair that follows finds what is ready. */
   #standBy(): void {
     const { draft } = this;
-    const reservation = draft.counts.get(counterKey(RESERVATION));
+    const reservation = draft.counts.get(RESERVATION_KEY);
     draft.counts.clear();
-    if (reservation) draft.counts.set(counterKey(RESERVATION), reservation);
+    if (reservation) draft.counts.set(RESERVATION_KEY, reservation);
     draft.tasks = [];
     this.#jobs = [];
     this.vetted = 0;
@@ -233,8 +212,6 @@ export class Step {
     return false;
   }
 
-  #declinedUntil: number | undefined;
-
   /** Keeps the jobs that will start within the slice, and gives the rest to the queue before any job's code runs. */
   async #parcelOut(): Promise<void> {
     const { draft } = this;
@@ -285,22 +262,5 @@ export class Step {
       tickets: unlessEmpty(this.#tickets),
       alone: body.alone,
     };
-  }
-}
-
-/** Gives each waiting sub-graph its indexes, from the store's answer, or fails it if the flow would be too large. */
-export function placeReservations(shop: Workshop, step: Step, end: number, tally: Record<string, number>): void {
-  const { maxJobs } = shop.runtime.config;
-  let first = step.draft.flow.meta.next + end - step.draft.counts.get(counterKey(RESERVATION))!.amount;
-  let total = countsOf(tally).total;
-  for (const attempt of step.reserving) {
-    const outcome = attempt.outcome as Extract<Attempt['outcome'], { is: 'expanded' }>;
-    const { name } = attempt.node;
-    outcome.first = first;
-    first += outcome.blueprint.jobs.length;
-    total += outcome.blueprint.jobs.length;
-    if (total <= maxJobs) continue;
-    const thrown = tooManyJobs(name, maxJobs);
-    attempt.outcome = { is: 'failed', error: step.draft.codec.encodeError(thrown, name), mayRetry: false, thrown };
   }
 }

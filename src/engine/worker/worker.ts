@@ -16,8 +16,10 @@ import { Reconciler } from './reconciler.js';
 import { ReservedLeases } from './reserved.js';
 import { type Remit, Workshop } from './workshop.js';
 
-/** The share of the grace, up to a second, that is kept for stopping jobs and handing them back. */
-const WIND_DOWN = { share: 0.25, most: 1000, least: 200 };
+/** The end of the grace is kept for stopping jobs, handing them back, and letting go of the backend. */
+const WIND_DOWN = { share: 0.2, most: 2500 };
+/** However short the grace, handing jobs back and disposing of resources each get this long. */
+const LEAST_PATIENCE = 500;
 /** A store that only says "something changed" says so often. */
 const SHORTEST_ROUND = 50;
 
@@ -42,6 +44,7 @@ export class Worker implements LocalWorker {
     this.#shop = new Workshop(runtime, remit, () => this.#feeder.pump());
     this.#feeder = new Feeder(this.#shop, this.#accept);
     this.#reconciler = new Reconciler(this.#shop);
+    this.#shop.heartbeat.onLapse = () => this.#runs.forEach((_, run) => run.recheck());
   }
 
   get id(): string {
@@ -83,7 +86,7 @@ export class Worker implements LocalWorker {
     const { runtime } = this.#shop;
     runtime.workers.set(this.id, this);
     try {
-      await (this.#setUp = this.#connect());
+      await (this.#setUp = this.#connect(false));
     } catch (error) {
       if (!isTransient(error) || this.#shop.remit.flowId !== null) {
         await this.close();
@@ -109,21 +112,24 @@ export class Worker implements LocalWorker {
       this.#shop.complain('The backend is out of reach; the worker keeps trying', error);
       await this.#bell.wait(POLL_INTERVAL);
       try {
-        return await (this.#setUp = this.#shop.isClosing ? undefined : this.#connect());
+        return await (this.#setUp = this.#shop.isClosing ? undefined : this.#connect(true));
       } catch (next) {
         error = next;
       }
     }
   }
 
-  async #connect(): Promise<void> {
+  async #connect(isAfterOutage: boolean): Promise<void> {
     const shop = this.#shop;
     const { runtime, remit } = shop;
     await runtime.connection.open();
     if (shop.isClosing) return;
     const onError = (error: unknown, resource: string): void =>
       runtime.warn('Could not make a resource', error, { resource });
-    await Promise.all([shop.heartbeat.start(runtime.connection.isPrivate), shop.resources.prepare(onError)]);
+    await Promise.all([
+      shop.heartbeat.start(runtime.connection.isPrivate, isAfterOutage),
+      shop.resources.prepare(onError),
+    ]);
     if (shop.isClosing) return;
     this.#isUp = true;
     this.#stopListening = runtime.notices.listen(this.#hear);
@@ -234,7 +240,9 @@ export class Worker implements LocalWorker {
   async #close(grace: number): Promise<void> {
     const shop = this.#shop;
     const { runtime } = shop;
-    const windDown = Math.max(WIND_DOWN.least, Math.min(grace * WIND_DOWN.share, WIND_DOWN.most));
+    const windDown = Math.min(grace * WIND_DOWN.share, WIND_DOWN.most);
+    const deadline = performance.now() + grace - windDown / 2;
+    const timeLeft = (): number => Math.max(LEAST_PATIENCE, deadline - performance.now());
     shop.isClosing = true;
     this.#bell.ring();
     for (const run of this.#runs.keys()) run.wake();
@@ -243,18 +251,14 @@ export class Worker implements LocalWorker {
       await Promise.all([...this.#runs.values(), this.#reconciler.idle()]);
     })();
     if (!(await within(grace - windDown, drained))) {
-      for (const run of this.#runs.keys()) run.interrupt(windDown / 3);
-      await within((windDown * 2) / 3, drained);
+      for (const run of this.#runs.keys()) run.interrupt(windDown / 5);
+      await within(Math.max(LEAST_PATIENCE, windDown * 0.4), drained);
     }
     shop.isClosed = true;
     for (const run of this.#runs.keys()) run.wake();
     this.#stopListening?.();
     const disposed = shop.resources.dispose((error) => runtime.warn('Could not dispose of a resource', error));
-    await Promise.all([
-      this.#setUp && shop.heartbeat.stop(),
-      shop.closeIsolates(),
-      within(Math.max(windDown, grace / 2), disposed),
-    ]);
+    await Promise.all([this.#setUp && shop.heartbeat.stop(), shop.closeIsolates(), within(timeLeft(), disposed)]);
     runtime.workers.delete(this.id);
     if (!this.#isUp) return;
     runtime.logger.info({}, 'worker stopped');

@@ -1,0 +1,65 @@
+/** Goes behind gush's back, to what a namespace really keeps in its database. */
+import Database from 'better-sqlite3';
+import { Redis } from 'ioredis';
+import pg from 'pg';
+
+interface Place {
+  url: string;
+  namespace: string;
+}
+
+/** What BullMQ keeps of a queue that has no jobs. */
+const QUEUE_METADATA = {
+  redis: /:q:[^:]+:(meta|id|events|marker|pc|stalled-check)$/,
+  postgres: /PGMETA/,
+};
+
+async function onRedis<T>(url: string, use: (redis: Redis) => Promise<T>) {
+  const redis = new Redis(url).on('error', () => {});
+  return use(redis).finally(() => redis.disconnect());
+}
+
+async function onPostgres<T>(url: string, use: (client: pg.Client) => Promise<T>) {
+  const client = new pg.Client(url).on('error', () => {});
+  await client.connect();
+  return use(client).finally(() => client.end());
+}
+
+export function openSqlite(url: string, timeout = 10_000) {
+  return new Database(url.slice('sqlite:'.length), { timeout });
+}
+
+/** Deletes every job of the namespace's BullMQ queues. */
+export async function wipeQueues({ url, namespace }: Place) {
+  if (url.startsWith('postgres')) return void (await onPostgres(url, (client) => client.query('PGWIPE')));
+  const script = "for _, key in ipairs(redis.call('KEYS', ARGV[1])) do redis.call('DEL', key) end";
+  await onRedis(url, (redis) => redis.eval(script, 0, `gush:{${namespace}}:q:*`));
+}
+
+/** The keys or rows in the whole database, but for format markers and the queue library's own metadata. */
+export async function leftovers(url: string): Promise<string[]> {
+  if (url.startsWith('redis')) {
+    const keys = await onRedis(url, (redis) => redis.keys('*'));
+    return keys.filter((key) => !key.endsWith('}:format') && !QUEUE_METADATA.redis.test(key));
+  }
+  if (url.startsWith('postgres')) {
+    return onPostgres(url, async (client) => {
+      const { rows } = await client.query(
+        "SELECT format('%I.%I', schemaname, tablename) AS name FROM pg_tables WHERE schemaname !~ '^(pg_|information_)'",
+      );
+      const tables = rows.map(({ name }) => name).filter((name) => !QUEUE_METADATA.postgres.test(name));
+      return rowsOf(tables, async (sql) => (await client.query(sql)).rows);
+    });
+  }
+  const db = openSqlite(url);
+  const tables = db.prepare<[], string>(`SELECT '"' || name || '"' FROM sqlite_schema WHERE type = 'table'`).pluck();
+  return rowsOf(tables.all(), async (sql) => db.prepare(sql).all()).finally(() => db.close());
+}
+
+async function rowsOf(tables: string[], query: (sql: string) => Promise<unknown[]>) {
+  const found: string[] = [];
+  for (const table of tables.filter((name) => !/\bformat"?$/.test(name))) {
+    for (const row of await query(`SELECT * FROM ${table} LIMIT 5`)) found.push(`${table} ${JSON.stringify(row)}`);
+  }
+  return found;
+}
