@@ -39,7 +39,8 @@ export async function startProxy(serverUrl: string) {
     /** Holds back all traffic, on new connections too, or lets it go on. */
     setStalled(stalled: boolean) {
       isStalled = stalled;
-      for (const { client, server } of links) for (const socket of [client, server]) socket[stalled ? 'pause' : 'resume']();
+      for (const { client, server } of links)
+        for (const socket of [client, server]) socket[stalled ? 'pause' : 'resume']();
     },
     /** The open connections still carry requests, and never again a reply. */
     dropReplies: () => links.forEach((link) => (link.dropsReplies = true)),

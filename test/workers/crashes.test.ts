@@ -15,7 +15,12 @@ onEachBackend((backend) => {
     fleet.release('go');
     expect(await flow.result()).toMatchObject({ sum: 4 });
     expect(await outcomesOf(flow, 'b')).toEqual(['lost', 'succeeded']);
-    expect(fleet.runs().map(({ job, attempt }) => job + attempt).sort()).toEqual(['a1', 'b1', 'b1', 'c1']);
+    expect(
+      fleet
+        .runs()
+        .map(({ job, attempt }) => job + attempt)
+        .sort(),
+    ).toEqual(['a1', 'b1', 'b1', 'c1']);
   });
 
   test('the late result of a worker frozen past its lock is rejected, and children start once', async () => {
@@ -53,7 +58,9 @@ onEachBackend((backend) => {
     const fleet = fleetOn(backend);
     await Promise.all([1, 2, 3, 4].map(() => fleet.worker({ concurrency: 10 })));
     const flow = await fleet.start({ ...named(3, 'neighbour', held), poison: { retries: 5, params: { kills: true } } });
-    await (await fleet.runnerOf('poison', 2)).ended;
+    await (
+      await fleet.runnerOf('poison', 2)
+    ).ended;
     fleet.release('go');
     expect(await flow.wait()).toMatchObject({ status: 'failed', error: { name: 'WorkerLost', job: 'poison' } });
     expect(flow.counts).toEqual({ total: 4, succeeded: 3, failed: 1 });
@@ -113,7 +120,11 @@ onEachBackend((backend) => {
       await fleet.worker({ concurrency: 50 });
       expect(await flow.result()).toMatchObject({ sum: 1201 });
       expect(flow.counts).toEqual({ total: 1202, succeeded: 1202 });
-      expect((await flow.jobs()).map(({ name }) => name)).toEqual(['items', ...over.map((at) => `items/${at}`), 'total']);
+      expect((await flow.jobs()).map(({ name }) => name)).toEqual([
+        'items',
+        ...over.map((at) => `items/${at}`),
+        'total',
+      ]);
     },
   );
 
@@ -122,7 +133,10 @@ onEachBackend((backend) => {
     const trap = 'between a write and its queue add';
     const options = { id: 'orphan', ...fleet.optionsFor({ a: {}, b: { after: 'a', queue: 'other' } }) };
     await expect(fleet.spawn({ trap }).call('start', options)).rejects.toMatchObject({ code: 'GONE' });
-    await fleet.spawn({ trap }).call('work', {}).catch(() => {});
+    await fleet
+      .spawn({ trap })
+      .call('work', {})
+      .catch(() => {});
     await until(() => fleet.heard('trapped').length === 2);
     await fleet.worker();
     expect(await (await fleet.gush.find('orphan')).result()).toMatchObject({ sum: 2 });
@@ -145,7 +159,10 @@ onEachBackend((backend) => {
     const flow = await fleet.create({ a: {}, b: { after: 'a', ...held }, c: { after: 'b', wait: '10ms' } });
     // A run on the same machine need not wait for the lock to run out.
     const lockDuration = heir === 'a worker' ? '1500ms' : '10m';
-    fleet.spawn({ lockDuration }).call('run', flow.id).catch(() => {});
+    fleet
+      .spawn({ lockDuration })
+      .call('run', flow.id)
+      .catch(() => {});
     await (await fleet.runnerOf('b')).kill();
     fleet.release('go');
     if (heir === 'a worker') await fleet.worker();

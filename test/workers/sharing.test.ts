@@ -8,7 +8,9 @@ onEachBackend((backend) => {
     // Each worker has a queue to itself and one in common, so that all of them count parents off the join.
     const queues = ['a', 'b', 'c', 'gush'];
     const settings = { concurrency: 20, lockDuration: '15s' };
-    const workers = await Promise.all(['a', 'b', 'c'].map((own) => fleet.worker({ ...settings, queues: [own, 'gush'] })));
+    const workers = await Promise.all(
+      ['a', 'b', 'c'].map((own) => fleet.worker({ ...settings, queues: [own, 'gush'] })),
+    );
     const parents = Object.assign({}, ...queues.map((queue) => named(250, queue, { queue, before: 'join' })));
     for (let round = 0; round < 5; round++) {
       const flow = await fleet.start({ join: {}, ...parents });
@@ -20,23 +22,39 @@ onEachBackend((backend) => {
     expect(fleet.runs()).toHaveLength(5005);
   });
 
-  test('eight jobs that block the CPU spread over four one-slot workers, as roots and after a root', async () => {
+  test.each([
+    ['as roots', {}],
+    ['after a quick root of their class', { root: {} }],
+  ])('eight jobs that block the CPU spread over four one-slot workers, %s', async (_, root) => {
     const fleet = fleetOn(backend);
-    await Promise.all([1, 2, 3, 4].map(() => fleet.worker({ concurrency: 1 })));
-    for (const [round, root] of [{}, { root: {} }].entries()) {
-      const after = Object.keys(root);
-      const waves = [`first${round}-`, `second${round}-`];
-      const jobs = waves.map((wave) => named(4, wave, { after, params: { blocksFor: wave } }));
-      const flow = await fleet.start(Object.assign({}, root, ...jobs));
-      for (const wave of waves) {
-        const runs = () => fleet.runs().filter(({ job }) => job.startsWith(wave));
-        // No job ends until all four of its wave are running.
-        await until(() => runs().length === 4);
-        expect(new Set(runs().map(({ pid }) => pid)).size).toBe(4);
-        fleet.release(wave);
-      }
-      expect((await flow.wait()).status).toBe('finished');
+    // With this lock, no job is taken from a blocked worker before the test's time is up.
+    await Promise.all([1, 2, 3, 4].map(() => fleet.worker({ concurrency: 1, lockDuration: '10m' })));
+    const after = Object.keys(root);
+    const waves = ['first', 'second'];
+    const jobs = waves.map((wave) => named(4, wave, { after, params: { blocksFor: wave } }));
+    const flow = await fleet.start(Object.assign({}, root, ...jobs));
+    for (const wave of waves) {
+      const runs = () => fleet.runs().filter(({ job }) => job.startsWith(wave));
+      // No job ends until all four of its wave are running.
+      await until(() => runs().length === 4);
+      expect(new Set(runs().map(({ pid }) => pid)).size).toBe(4);
+      fleet.release(wave);
     }
+    expect((await flow.wait()).status).toBe('finished');
+  });
+
+  test('jobs kept behind one that blocks the event loop against all expectation go to an idle worker', async () => {
+    const fleet = fleetOn(backend);
+    const busy = await fleet.worker({ concurrency: 1 });
+    await (await fleet.start(named(100, 'quick'))).result();
+    const flow = await fleet.start({ blocker: { params: { blocksFor: 'go' } }, ...named(5, 'kept') });
+    await fleet.runnerOf('blocker');
+    await fleet.worker();
+    await until(async () => (await flow.reload()).counts.succeeded === 5);
+    fleet.release('go');
+    await flow.result();
+    expect(await flow.job('blocker')).toMatchObject({ output: { pid: busy.pid }, history: [{}] });
+    expect(fleet.runs()).toHaveLength(106);
   });
 
   test('a job that blocks the event loop for several lock durations runs once', async () => {

@@ -1,8 +1,9 @@
-/** Leases that run no job: any worker does them when they come due, without a slot. */
+/** What any worker does for a lease that has come due, without a slot. */
 import type { LeaseRow } from '../backend.js';
 import { isGushError } from '../errors.js';
-import { type Chore, type LeaseBody, toFlowState } from '../rules/model.js';
+import { type Chore, isAdvancing, type LeaseBody, toFlowState } from '../rules/model.js';
 import { enforceDeadlines, isOverdue } from '../rules/repair/decisions.js';
+import type { Operation } from '../rules/repair/repair.js';
 import { createFlow } from '../runtime/create.js';
 import { operate } from '../runtime/operate.js';
 import { jobRecipe } from '../runtime/recipes.js';
@@ -28,8 +29,27 @@ async function meetDeadline(runtime: Runtime, id: string, uid: string, at: numbe
   // Most deadlines have been met, and looking is far cheaper than holding the flow.
   const records = (await new FlowView(runtime, flow).read(listOf(jobs), false)).map((node) => node.record);
   if (![flow.meta, ...records].some((record) => isOverdue(record, at))) return;
+  await operateUnlessGone(runtime, id, uid, enforceDeadlines(at));
+}
+
+/** A lease starts or hands on its jobs within a slice, so a worker that still has them has a blocked event loop. */
+export async function freeUnstartedJobs({ runtime }: Workshop, lease: LeaseRow): Promise<void> {
+  const { uid, jobs, tasks, tickets, alone } = JSON.parse(lease.body) as LeaseBody;
+  if (!jobs?.length || tasks || tickets || alone) return;
+  const row = await runtime.connection.readFlow(lease.flow);
+  // Under a hold every lease stands still.
+  if (!row || toFlowState(row).meta.heldUntil !== undefined) return;
+  await operateUnlessGone(runtime, lease.flow, uid, {
+    check: isAdvancing,
+    apply(repair) {
+      for (const index of listOf(jobs)) if (repair.peek(index)?.state !== 'running') repair.revoked.add(index);
+    },
+  });
+}
+
+async function operateUnlessGone(runtime: Runtime, id: string, uid: string, operation: Operation): Promise<void> {
   try {
-    await operate(runtime, id, uid, enforceDeadlines(at));
+    await operate(runtime, id, uid, operation);
   } catch (error) {
     if (!isGushError(error, 'GUSH_FLOW_NOT_FOUND')) throw error;
   }

@@ -147,7 +147,7 @@ export class LeaseRun implements Observer {
       await operate(runtime, this.id, holding.body.uid, catchUp);
       return;
     }
-    for (const attempt of holding.attempts) if (attempt.lacksEarlierLog) await attempt.readEarlierLog();
+    for (let attempt; (attempt = holding.attempts.find((one) => one.lacksEarlierLog));) await attempt.readEarlierLog();
     holding.view = views.renewed(holding.view);
     const step = new Step(this.#shop, holding);
     await step.plan();

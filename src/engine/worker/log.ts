@@ -17,7 +17,8 @@ export function logHappenings(logger: Logger, { happenings, flow, now }: Draft):
       const details = {
         job: node.name,
         attempt: type === 'job.failed' ? node.record.attempts : attempt,
-        error: error && `${error.name}: ${error.message}`,
+        // A validation error quotes the value that it refuses.
+        error: error && (error.code === 'GUSH_VALIDATION' ? error.name : `${error.name}: ${error.message}`),
       };
       logger.warn({ ...facts, ...details }, type.replace('.', ' '));
     }

@@ -8,16 +8,20 @@ const LEAST_COST = 1;
 
 /** How long the jobs of each class have been taking here. */
 export class Pace {
-  readonly #durations = new Map<string, number>();
+  readonly #classes = new Map<string, { duration: number; runs: number }>();
 
   /** A slow run counts at once, and is forgotten gradually. */
   note(node: Node, took: number): void {
     if (node.spec.kind === 'map') return;
-    this.#durations.set(node.class, Math.max(took, (took + (this.#durations.get(node.class) ?? took)) / 2));
+    const known = this.#classes.get(node.class);
+    if (!known) return void this.#classes.set(node.class, { duration: took, runs: 1 });
+    known.duration = Math.max(took, (took + known.duration) / 2);
+    known.runs++;
   }
 
-  /** In milliseconds; infinite for a class that has not run yet. */
+  /** In milliseconds; infinite for a class that has not run yet. A few quick runs prove little, and earn little. */
   costOf(node: Node): number {
-    return node.spec.kind === 'map' ? Infinity : Math.max(LEAST_COST, this.#durations.get(node.class) ?? Infinity);
+    const known = node.spec.kind === 'map' ? undefined : this.#classes.get(node.class);
+    return known ? Math.max(LEAST_COST, known.duration, SLICE / known.runs) : Infinity;
   }
 }

@@ -3,7 +3,7 @@ import { type LeaseBody, toFlowState } from '../rules/model.js';
 import { assignDeliveries, type Offer } from '../runtime/committer.js';
 import { readWorkers } from '../runtime/presence.js';
 import { hasEnded } from '../states.js';
-import { doChore } from './chores.js';
+import { doChore, freeUnstartedJobs } from './chores.js';
 import type { Workshop } from './workshop.js';
 
 const BATCH = 500;
@@ -28,7 +28,7 @@ export class Reconciler {
     const sentAt = Date.now();
     const { leases, next, now } = await connection.store((store) => store.dueLeases(BATCH, checkInterval));
     connection.clock.correct(now, sentAt);
-    for (const lease of leases) if (lease.queue === null) this.#startChore(lease);
+    for (const lease of leases) if (lease.queue === null) this.#startChore(lease, doChore);
     const work = leases.filter((lease) => lease.queue !== null);
     if (work.length > 0) await this.#examine(work, now);
     return next === null ? Infinity : next - connection.clock.now();
@@ -38,11 +38,11 @@ export class Reconciler {
     await Promise.all(this.#chores.values());
   }
 
-  #startChore(lease: LeaseRow): void {
+  #startChore(lease: LeaseRow, work: typeof doChore): void {
     if (this.#chores.has(lease.id)) return;
-    const chore = doChore(this.#shop, lease)
+    const chore = work(this.#shop, lease)
       .catch((error: unknown) =>
-        this.#shop.complain('A deadline or event could not be dealt with, and is tried again', error),
+        this.#shop.complain('A deadline, event or waiting job could not be dealt with, and is tried again', error),
       )
       .finally(() => this.#chores.delete(lease.id));
     this.#chores.set(lease.id, chore);
@@ -64,6 +64,8 @@ export class Reconciler {
       } else if (holder === null || !present.has(holder)) lost.push({ ...lease, holder: null });
       else if (token === null ? delivery === null : holder === this.#shop.id && !this.#shop.tokens.has(token)) {
         lost.push({ ...lease, holder: token === null ? holder : null });
+      } else if (token !== null && holder !== this.#shop.id && this.#shop.slots.free > 0) {
+        this.#startChore(lease, freeUnstartedJobs);
       }
     }
     await Promise.all([

@@ -233,7 +233,7 @@ export class Step {
     this.vetted = kept;
     if (rest.length === 0) return;
     draft.open(route, { jobs: rest, alone: this.#holding.body.alone });
-    this.leavesWork = this.starts.length > 0 && costs.some((cost) => cost > SLICE);
+    this.leavesWork = this.starts.length > 0 && costs.some((cost) => cost >= SLICE);
   }
 
   #giveUpTickets(): void {

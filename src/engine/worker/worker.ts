@@ -6,7 +6,7 @@ import { type Offer, POLL_INTERVAL } from '../runtime/committer.js';
 import { isTransient } from '../runtime/connection.js';
 import { countsByQueue } from '../runtime/counts.js';
 import { flowTag, type Notice } from '../runtime/notices.js';
-import type { LocalWorker, Runtime } from '../runtime/runtime.js';
+import type { Runtime } from '../runtime/runtime.js';
 import { Bell, within } from '../runtime/timing.js';
 import { checkInteger } from '../values/check.js';
 import { uniqueId } from '../values/ids.js';
@@ -24,7 +24,7 @@ const LEAST_PATIENCE = 500;
 const SHORTEST_ROUND = 50;
 
 /** Runs jobs until it is closed. */
-export class Worker implements LocalWorker {
+export class Worker {
   readonly #shop: Workshop;
   readonly #feeder: Feeder;
   readonly #reconciler: Reconciler;
