@@ -31,9 +31,9 @@ export function openSqlite(url: string, timeout = 10_000) {
 
 /** Deletes every job of the namespace's BullMQ queues. */
 export async function wipeQueues({ url, namespace }: Place) {
-  if (url.startsWith('postgres')) return void (await onPostgres(url, (client) => client.query('PGWIPE')));
+  if (url.startsWith('postgres')) return onPostgres(url, (client) => client.query('PGWIPE'));
   const script = "for _, key in ipairs(redis.call('KEYS', ARGV[1])) do redis.call('DEL', key) end";
-  await onRedis(url, (redis) => redis.eval(script, 0, `gush:{${namespace}}:q:*`));
+  return onRedis(url, (redis) => redis.eval(script, 0, `gush:{${namespace}}:q:*`));
 }
 
 /** The keys or rows in the whole database, but for format markers and the queue library's own metadata. */

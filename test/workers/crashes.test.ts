@@ -15,12 +15,8 @@ onEachBackend((backend) => {
     fleet.release('go');
     expect(await flow.result()).toMatchObject({ sum: 4 });
     expect(await outcomesOf(flow, 'b')).toEqual(['lost', 'succeeded']);
-    expect(
-      fleet
-        .runs()
-        .map(({ job, attempt }) => job + attempt)
-        .sort(),
-    ).toEqual(['a1', 'b1', 'b1', 'c1']);
+    const attempts = ['a', 'b', 'c'].map((job) => fleet.runs(job).map(({ attempt }) => attempt));
+    expect(attempts).toEqual([[1], [1, 1], [1]]);
   });
 
   test('the late result of a worker frozen past its lock is rejected, and children start once', async () => {

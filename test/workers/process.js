@@ -9,10 +9,10 @@ const gush = new Gush({ backend, ...settings }).register(Graph, Probe, ...(isOld
 setTrap(trap);
 
 const server = serve({
-  work: async (options) => void (await gush.worker(options)),
+  work: async (options) => (await gush.worker(options)).id,
   start: async (options) => (await gush.start(Graph, options)).id,
   run: async (id) => (await gush.run(await gush.find(id))).status,
-  cancel: async (id) => void (await (await gush.find(id)).cancel()),
+  cancel: async (id) => (await (await gush.find(id)).cancel()).status,
   ping() {},
   async close() {
     const began = performance.now();

@@ -1,0 +1,72 @@
+/** The life of one flow: started by a client, seen to its end, and checked against the model. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Flow } from 'gush';
+import { APPROVAL, departures } from './model.ts';
+import type { Plan } from './plans.ts';
+import type { Random } from './random.ts';
+import { isUnanswered, persist, type World } from './world.ts';
+
+/** A flow that takes longer than this counts as hung. */
+const PATIENCE = '100s';
+
+export interface Interference {
+  /** Operators have stopped, cancelled or retried the flow. */
+  wasRaced?: boolean;
+  wasRerun?: boolean;
+}
+
+/** Resolves once a client has acknowledged the start. */
+export function start(world: World, random: Random, id: string, plan: Plan) {
+  return persist(() => world.ask(random, 'start', id, plan));
+}
+
+/** For an operation that the flow's state may forbid by the time it arrives. */
+export function unlessRefused(error: any) {
+  if (!isUnanswered(error) && error.code !== 'GUSH_FLOW_STATE' && error.code !== 'GUSH_FLOW_NOT_FOUND') throw error;
+}
+
+export async function ending(flow: Flow) {
+  try {
+    return await flow.wait({ orStopped: true, timeout: PATIENCE });
+  } catch (error: any) {
+    if (error.code !== 'GUSH_WAIT_TIMEOUT') throw error;
+    const stuck = await flow.jobs({ state: ['enqueued', 'running', 'waiting'], limit: 5 });
+    const why = stuck.map(({ name, state, reason }) => `${name} is ${state}: ${reason}`).join('; ');
+    throw new Error(`It hangs, ${flow.status}. ${why}`, { cause: error });
+  }
+}
+
+/** Answers how many of its jobs ran to a result. */
+export async function see(world: World, random: Random, id: string, plan: Plan, interference: Interference = {}) {
+  const { wasRaced = false, wasRerun = false } = interference;
+  const operate = (...args: unknown[]) => persist(() => world.ask(random, 'operate', id, ...args)).catch(unlessRefused);
+  const flow = await persist(() => world.gush.find(id));
+  for (;;) {
+    for (const { name } of plan.filter(({ kind }) => kind === 'gate')) {
+      await sleep(random.int(0, 200));
+      await operate('approve', name, { data: APPROVAL });
+    }
+    const { status, finishedAt } = await ending(flow);
+    if (wasRaced && (status === 'stopped' || status === 'cancelled')) {
+      await operate(status === 'stopped' ? 'start' : 'retry');
+      continue;
+    }
+    await persist(() => flow.reload());
+    const jobs = await persist(() => flow.jobs());
+    // An operation whose client was killed may still have been on its way.
+    if (wasRaced && (await persist(() => flow.reload())).finishedAt !== finishedAt) continue;
+    for (const departure of departures(plan, flow.toJSON(), jobs, wasRaced)) world.ledger.fail(`${id}: ${departure}`);
+    world.ledger.review(id, jobs, !wasRerun);
+    const ran = (flow.counts.succeeded ?? 0) + (flow.counts.failed ?? 0);
+    world.count('jobs', ran);
+    world.count('flows');
+    world.count(`flows ${status}`);
+    await persist(() => flow.expire('1ms')).catch(unlessRefused);
+    return ran;
+  }
+}
+
+export async function play(world: World, random: Random, id: string, plan: Plan) {
+  await start(world, random, id, plan);
+  return see(world, random, id, plan);
+}
