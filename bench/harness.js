@@ -54,11 +54,11 @@ export async function openSide(name, url, { workers = 0, profile, ...rest } = {}
     helpers.push(helper);
   }
   return {
-    ask: helpers[0].ask,
+    ask: (...command) => helpers[0].ask(...command),
     workers: helpers.slice(1),
     namespace: options.namespace,
     async close() {
-      await Promise.all(helpers.map((helper) => helper.ask('close').then(helper.end)));
+      await Promise.all(helpers.map((helper) => helper.ask('close').then(() => helper.end())));
     },
   };
 }
@@ -68,5 +68,5 @@ export async function delayed(url) {
   const helper = forkHelper('delay.js');
   const target = new URL(url);
   target.port = await helper.ask(Number(target.port));
-  return { url: target.href, stop: helper.end };
+  return { url: target.href, stop: () => helper.end() };
 }

@@ -6,12 +6,12 @@ import { expectedOf, nearestTree, range, shape, traitsOf, valueOf, work } from '
 const MAIN = 'main';
 
 async function connect(url, namespace) {
-  if (url.startsWith('redis')) return [{ connection: { url }, prefix: namespace }, undefined];
+  if (url.startsWith('redis')) return { options: { connection: { url }, prefix: namespace } };
   const client = new pg.Client(url);
   await client.connect();
   await runMigrations(client, namespace);
   await client.end();
-  return [{ connection: { connectionString: url, schema: namespace } }, createPostgresBackend];
+  return { options: { connection: { connectionString: url, schema: namespace } }, backend: createPostgresBackend };
 }
 
 async function perform(job) {
@@ -31,7 +31,7 @@ function flowOf(jobs, at = jobs.length - 1) {
 }
 
 export async function open({ url, namespace, concurrency, works, submits, queues = [] }) {
-  const [options, backend] = await connect(url, namespace);
+  const { options, backend } = await connect(url, namespace);
   const workers = works
     ? [MAIN, ...queues].map((name) => new Worker(name, perform, { ...options, concurrency }, backend))
     : [];

@@ -182,6 +182,17 @@ export class LockLostError extends GushError {
   override code = 'GUSH_LOCK_LOST';
 }
 
+/** An admission rule skipped a flow, so nothing was stored. `tryEnqueue` and `tryStart` give null instead. */
+export class AdmissionSkippedError extends GushError {
+  override name = 'AdmissionSkippedError';
+  override code = 'GUSH_ADMISSION_SKIPPED';
+}
+
+export class AdmissionRejectedError extends GushError {
+  override name = 'AdmissionRejectedError';
+  override code = 'GUSH_ADMISSION_REJECTED';
+}
+
 /** Goes by the code rather than `instanceof`, which fails when a project holds two copies of gush. */
 export function isGushError(error: unknown, code?: string): error is GushError {
   if (!(error instanceof Error) || !('code' in error) || typeof error.code !== 'string') return false;

@@ -1,11 +1,12 @@
+import { admission, type AdmissionRule } from '../admission/admission.js';
 import { openBackend } from '../../backends/open.js';
 import type { JobData, QueueData, ScheduleData, Stats, WorkerData } from '../data.js';
-import { storedName } from '../definition/classes.js';
+import { type AnyClass, storedName } from '../definition/classes.js';
 import type { JobClass } from '../definition/job.js';
 import type { JobOptions } from '../definition/options.js';
 import type * as T from '../definition/types.js';
 import type { WorkflowClass } from '../definition/workflow.js';
-import { SettingsError } from '../errors.js';
+import { isGushError, SettingsError, ValidationError } from '../errors.js';
 import type { EventOf, EventType } from '../events.js';
 import type { Graph } from '../graph.js';
 import { createFlow, type Recipe } from '../runtime/create.js';
@@ -22,6 +23,8 @@ import { Scheduler } from '../schedules/scheduler.js';
 import { checkArray, checkInteger, checkName, checkOptions, refuse } from '../values/check.js';
 import type { Ttl } from '../values/duration.js';
 import type { Worker } from '../worker/worker.js';
+import { type Autoscale, autoscale, checkAutoscale } from './autoscale.js';
+import { type BatcherOptions, JobBatcher } from './batch.js';
 import { enqueueMany } from './enqueue.js';
 import { Flow } from './flow.js';
 import { countFlows, expireFlows, findByPrefix, type FlowQuery, listFlows, type ListOptions } from './listing.js';
@@ -55,7 +58,12 @@ export type EnqueueOptions<J> = FlowOptions &
 
 export type FlowOf<C> = Flow<C extends string ? unknown : T.OutputOf<C>>;
 
+type MixedEntry = { job: JobClass | string } & EnqueueOptions<string>;
+type Settled = { settled: true };
+
 export interface WorkerOptions {
+  /** Bounds within which its concurrency follows its queues' depth, in place of a fixed one. */
+  autoscale?: Autoscale | undefined;
   concurrency?: number | undefined;
   /** Every queue, new ones too, if left out. */
   queues?: readonly string[] | undefined;
@@ -67,6 +75,7 @@ const IS_GUSH = Symbol.for('gush.instance');
 export class Gush {
   /** @internal */
   readonly runtime: Runtime;
+  readonly #batchers = new Set<{ close(): Promise<void> }>();
   readonly #locks: Locks;
   readonly #scheduler: Scheduler;
 
@@ -108,11 +117,48 @@ export class Gush {
     return this.#make(jobRecipe(this.runtime, job, options[0]), true);
   }
 
-  /** Starts a flow of one job for each entry. If any entry is bad, none is stored. */
+  /** Like `enqueue`, but null if an admission rule skips the job. */
+  tryEnqueue<J extends JobClass | string>(
+    job: J,
+    ...options: T.OptionsTuple<EnqueueOptions<J>>
+  ): Promise<FlowOf<J> | null> {
+    return this.enqueue(job, ...options).catch(nullIfSkipped);
+  }
+
+  /** Like `start`, but null if an admission rule skips the flow. */
+  tryStart<W extends WorkflowClass | string>(
+    workflow: W,
+    ...options: T.OptionsTuple<CreateOptions<W>>
+  ): Promise<FlowOf<W> | null> {
+    return this.start(workflow, ...options).catch(nullIfSkipped);
+  }
+
+  /** Starts a flow of one job for each entry. If any entry is bad none is stored, unless each is to be `settled` alone. */
   enqueueMany<J extends JobClass | string>(job: J, entries: readonly EnqueueOptions<J>[]): Promise<FlowOf<J>[]>;
-  enqueueMany(entries: readonly ({ job: JobClass | string } & EnqueueOptions<string>)[]): Promise<Flow[]>;
-  enqueueMany(first: unknown, second?: unknown): Promise<Flow[]> {
-    return enqueueMany(this.runtime, first, second);
+  enqueueMany<J extends JobClass | string>(
+    job: J,
+    entries: readonly EnqueueOptions<J>[],
+    options: Settled,
+  ): Promise<PromiseSettledResult<FlowOf<J>>[]>;
+  enqueueMany(entries: readonly MixedEntry[]): Promise<Flow[]>;
+  enqueueMany(entries: readonly MixedEntry[], options: Settled): Promise<PromiseSettledResult<Flow>[]>;
+  enqueueMany(...given: unknown[]): Promise<unknown[]> {
+    return enqueueMany(this.runtime, given);
+  }
+
+  /** Gathers jobs of one class, and enqueues them by size, by delay and on close. */
+  batcher<J extends JobClass | string>(job: J, options: BatcherOptions = {}): JobBatcher<EnqueueOptions<J>, FlowOf<J>> {
+    this.runtime.registry.job(job);
+    const flush = (entries: EnqueueOptions<J>[]): Promise<PromiseSettledResult<FlowOf<J>>[]> =>
+      this.enqueueMany(job, entries, { settled: true });
+    const batcher = new JobBatcher(flush, options, () => void this.#batchers.delete(batcher));
+    this.#batchers.add(batcher);
+    return batcher;
+  }
+
+  /** Has each new job or flow of a class allowed, skipped, deferred or rejected. Answers the function that undoes this. */
+  admit(runnable: AnyClass, ...rules: AdmissionRule[]): () => void {
+    return this.use(admission(runnable, rules, () => this.runtime.now()));
   }
 
   /** Runs one flow in this process until it ends or is stopped. It needs no worker, and takes no other flow's jobs. */
@@ -158,11 +204,11 @@ export class Gush {
 
   /** Starts a worker in this process. If the backend is out of reach, the worker keeps trying. */
   async worker(options: WorkerOptions = {}): Promise<Worker> {
-    const { concurrency = this.runtime.config.concurrency, queues } = checkOptions(
-      options,
-      ['concurrency', 'queues'],
-      'worker()',
-    );
+    checkOptions(options, ['concurrency', 'queues', 'autoscale'], 'worker()');
+    const bounds = options.autoscale === undefined ? undefined : checkAutoscale(options.autoscale);
+    if (bounds && options.concurrency !== undefined)
+      throw new ValidationError('A worker takes concurrency or autoscale, not both.');
+    const { concurrency = bounds?.min ?? this.runtime.config.concurrency, queues } = options;
     const names =
       queues === undefined ? null : checkArray(queues, 'queues').map((name) => checkName(name, "A queue's name"));
     if (names?.length === 0) refuse('queues', 'at least one name, or left out for every queue', queues);
@@ -174,6 +220,7 @@ export class Gush {
     const { Worker } = await import('../worker/worker.js');
     const worker = new Worker(this.runtime, remit);
     await worker.start();
+    if (bounds) autoscale(this.runtime, worker, bounds);
     return worker;
   }
 
@@ -270,6 +317,7 @@ export class Gush {
   async close(): Promise<void> {
     const { workers, connection, watcher } = this.runtime;
     await Promise.all([...workers.values()].map((worker) => worker.close()));
+    await Promise.all([...this.#batchers].map((batcher) => batcher.close()));
     await connection.close();
     await watcher.lookAll();
   }
@@ -293,6 +341,11 @@ export class Gush {
     const { flow, created } = await createFlow(this.runtime, recipe, starts);
     return new Flow(this.runtime, flow, created);
   }
+}
+
+function nullIfSkipped(error: unknown): null {
+  if (isGushError(error, 'GUSH_ADMISSION_SKIPPED')) return null;
+  throw error;
 }
 
 export function isGush(value: unknown): value is Gush {

@@ -58,6 +58,7 @@ function whyUnstarted(
   { now, flow, workers = [], pausedQueues }: Describer,
 ): string {
   const { dueAt = 0, waits } = record;
+  if (waits === 'reader') return 'waits for a worker with the key or serializer to read its values';
   if (dueAt > now) {
     const verb = waits === 'retry' ? 'retries' : waits === 'snooze' ? 'snoozed; runs again' : 'starts';
     return `${verb} in ${formatDuration(dueAt - now)}`;

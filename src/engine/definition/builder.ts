@@ -7,7 +7,7 @@ import { inheritedOptions, JOB_OPTIONS, parseBehaviour } from './options.js';
 import { Outline } from './outline.js';
 import { type FoundRef, isRef, Ref, takeRefs } from './ref.js';
 import { validate } from './schema.js';
-import { checkPerform, hasOwnSay, personalize, settleQueue, type Site } from './site.js';
+import { checkPerform, hasOwnSay, personalize, type Proposal, settleQueue, type Site } from './site.js';
 import type { Behaviour, Blueprint, JobInput, JobSpec, NewJob } from './spec.js';
 
 const BLOCK_OPTIONS = [...JOB_OPTIONS, 'after', 'before'];
@@ -221,8 +221,20 @@ export class Builder {
 
   async #review(job: NewJob, jobClass: JobClass, isPiped: boolean): Promise<void> {
     const input = this.#inputOf(job);
-    const proposal = { name: job.name, class: job.class, params: input.params ?? {} };
+    const { name, spec } = job;
+    const waitUntil = spec.waitUntil === undefined ? undefined : new Date(spec.waitUntil);
+    const isAlone = jobClass === this.#workflow;
+    const proposal: Proposal = {
+      name,
+      class: job.class,
+      isAlone,
+      params: input.params ?? {},
+      waitUntil,
+      skip: undefined,
+    };
     await this.#site.review?.(proposal);
+    if (proposal.waitUntil !== undefined) spec.waitUntil = check.checkTime(proposal.waitUntil, `waitUntil of ${name}`);
+    if (proposal.skip !== undefined) spec.skip = this.#site.codec.encode(proposal.skip, name, 'reason');
     let params = check.checkObject(proposal.params, `params of ${job.name}`);
     if ('params' in jobClass && !isPiped) params = await validate(jobClass.params, params, 'params', job.name);
     job.input = this.#site.codec.encode({ ...input, params }, job.name, 'input');

@@ -27,7 +27,12 @@ export interface Site {
 export interface Proposal {
   readonly name: string;
   readonly class: string;
+  /** It is the one job of an `enqueue`. */
+  readonly isAlone: boolean;
   params: Record<string, unknown>;
+  waitUntil: Date | undefined;
+  /** A reason, to have the job skipped when its turn comes. */
+  skip: string | undefined;
 }
 
 const LONGEST_LABEL = 500;

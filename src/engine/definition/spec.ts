@@ -69,6 +69,8 @@ export interface JobSpec extends Behaviour {
   shielded?: true;
   /** The scope that its failure halts. */
   failFast?: number;
+  /** The encoded reason for which it was marked, at creation, to be skipped. */
+  skip?: string;
   map?: MapSpec;
   gate?: { onTimeout?: 'approve' | 'fail'; onReject?: 'skip' | 'fail' };
   task?: { workflow: string; method: string };

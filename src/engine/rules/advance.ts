@@ -118,6 +118,7 @@ function judge(draft: Draft, index: number): boolean {
   const verdict = record.chosen ? 'run' : record.chosen === false ? 'skipped' : verdictFor(spec.when, seen);
   if (verdict !== 'run') settle(draft, node, verdict);
   else if (record.doomed) settle(draft, node, 'cancelled');
+  else if (spec.skip !== undefined) settle(draft, node, 'skipped').record.reason = spec.skip;
   else if (spec.kind === 'gate') openGate(draft, node);
   else enqueue(draft, node);
   return true;

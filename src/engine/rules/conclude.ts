@@ -48,6 +48,7 @@ export function conclude(draft: Draft, job: Node, outcome: Outcome): void {
   else {
     if (outcome.is === 'interrupted') archive(draft, node, 'interrupted');
     if (outcome.is === 'snoozed') record.waits = 'snooze';
+    if (outcome.is === 'declined') record.waits = 'reader';
     const delay = outcome.is === 'snoozed' ? outcome.delay : outcome.is === 'declined' ? declineDelay() : 0;
     runAgainFreely(draft, node, delay);
   }

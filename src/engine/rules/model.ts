@@ -56,7 +56,7 @@ export interface JobRecord {
   /** Encoded; what it gave to `skip`. */
   reason?: string;
   /** What it waits for, if not a delay. */
-  waits?: 'retry' | 'snooze' | 'limit';
+  waits?: 'retry' | 'snooze' | 'limit' | 'reader';
   history?: PastAttempt[];
   /** Failed attempts and lost workers since it was last reset. */
   failures?: number;

@@ -9,7 +9,7 @@ import { type FlowMeta, type FlowState, toFlowState } from '../rules/model.js';
 import { beginScope, placeTop } from '../rules/place.js';
 import { activate, start } from '../rules/repair/lifecycle.js';
 import { dispatchAll } from '../rules/routing.js';
-import { checkName, checkObject } from '../values/check.js';
+import { checkName, checkObject, checkTime } from '../values/check.js';
 import { parseTtl } from '../values/duration.js';
 import { uniqueId } from '../values/ids.js';
 import type { Codec } from '../values/serializer.js';
@@ -73,14 +73,20 @@ export async function prepare(runtime: Runtime, { name, args, options, params, b
     input,
     codec,
     headers: Object.keys(proposal.headers).length > 0 ? proposal.headers : undefined,
-    build() {
+    async build() {
       const stored = codec.decode<FlowInput>(input, null, 'input').globals;
-      return build(
+      const blueprint = await build(
         proposal.args,
         runtime.siteFor({ flowId: id, prefix: '', queue: runtime.config.queue, globals: stored, codec, params }),
       );
+      if (proposal.waitUntil !== undefined) defer(blueprint, checkTime(proposal.waitUntil, `waitUntil of ${name}`));
+      return blueprint;
     },
   };
+}
+
+function defer({ jobs }: Blueprint, until: number): void {
+  for (const { spec } of jobs) spec.waitUntil = Math.max(spec.waitUntil ?? 0, until);
 }
 
 function policyOf(runtime: Runtime, { name, options: { ttl, unique } }: Recipe): Policy {

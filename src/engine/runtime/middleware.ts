@@ -16,6 +16,8 @@ export interface FlowProposal {
   globals: Record<string, unknown>;
   /** Stored in the clear with the flow, and shown to `run` middleware. */
   headers: Record<string, string>;
+  /** None of its jobs starts before this. */
+  waitUntil?: Date | undefined;
 }
 
 /** `next` runs the rest, then the job, and gives what it returned. Returning undefined keeps that. */

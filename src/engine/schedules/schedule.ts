@@ -57,23 +57,23 @@ export interface ScheduleState {
 const GRACE = 60_000;
 const MOST_OWED = 100;
 
-function parserFor(cron: unknown, timezone: string, name: string): Schedule['next'] {
+/** `owner` names the schedule or rule in errors. */
+export function cronTimes(cron: unknown, timezone: string, owner: string): Schedule['next'] {
   // Loaded only now, since it is slow to load and most Gushfiles have no schedule.
   const { CronExpressionParser } = createRequire(import.meta.url)('cron-parser') as typeof import('cron-parser');
   if (typeof cron !== 'string' || !/^(@\w+|(\S+\s+){4,5}\S+)$/.test(cron.trim())) {
-    refuse(`cron of the schedule ${name}`, "five fields, such as '30 2 * * *', or six with seconds first", cron);
+    refuse(`cron of ${owner}`, "five fields, such as '30 2 * * *', or six with seconds first", cron);
   }
   const next = (after: number): number =>
-    CronExpressionParser.parse(cron.trim(), { currentDate: new Date(after), tz: timezone, hashSeed: name })
+    CronExpressionParser.parse(cron.trim(), { currentDate: new Date(after), tz: timezone, hashSeed: owner })
       .next()
       .getTime();
   try {
     next(Date.now());
   } catch (cause) {
     const why = (cause as Error).message;
-    if (why.includes('timezone'))
-      refuse(`timezone of the schedule ${name}`, "an IANA name such as 'Europe/Warsaw'", timezone);
-    throw new DefinitionError(`The cron '${cron}' of the schedule ${name} is not valid: ${why}.`, { cause });
+    if (why.includes('timezone')) refuse(`timezone of ${owner}`, "an IANA name such as 'Europe/Warsaw'", timezone);
+    throw new DefinitionError(`The cron '${cron}' of ${owner} is not valid: ${why}.`, { cause });
   }
   return next;
 }
@@ -100,7 +100,7 @@ export function defineSchedule(name: string, workflow: string, given: unknown): 
           ? Infinity
           : parseDuration(catchUp, `catchUp of ${what}, if not true or false,`),
     flow,
-    next: parserFor(cron, checkName(timezone, `timezone of ${what}`), name),
+    next: cronTimes(cron, checkName(timezone, `timezone of ${what}`), what),
   };
 }
 

@@ -53,19 +53,41 @@ function damageTo(value: unknown): string | undefined {
   return tag === 'Object' ? undefined : `${/^[AEIO]/.test(tag) ? 'an' : 'a'} ${tag}`;
 }
 
-/** `JSON.stringify`, but refusing what it would silently change, and giving up early on what is too large. */
+/** How a stored format differs from JSON. */
+export interface Format {
+  name: string;
+  /** Values that it keeps although JSON would not. */
+  keeps?: (value: unknown) => boolean;
+  /** Texts that it changes although JSON would not. */
+  damages?: (text: string, isKey: boolean) => boolean;
+}
+
+const JSON_FORMAT: Format = { name: 'JSON' };
+
+/** `JSON.stringify`, but refusing what it would silently change. */
 export function stringifyExactly(root: unknown, what: string, maxBytes: number): string {
+  checkStorable(root, what, maxBytes, JSON_FORMAT);
+  return JSON.stringify(root) ?? 'null';
+}
+
+/** Refuses a value that the format would silently change, and gives up early on one that is too large. */
+export function checkStorable(root: unknown, what: string, maxBytes: number, { name, keeps, damages }: Format): void {
   const keys: (string | number)[] = [];
   const ancestors: unknown[] = [];
   let leastBytes = 0;
 
   const refuse = (found: string): never => {
     throw new SerializationError(
-      `${what} cannot be stored as JSON: ${pathOf('value', keys).replace(/^value\./, '')} is ${found}. Convert it to plain data first.`,
+      `${what} cannot be stored as ${name}: ${pathOf('value', keys).replace(/^value\./, '')} is ${found}. Convert it to plain data first.`,
     );
   };
   const visit = (given: unknown): void => {
     let value = given;
+    if (keeps?.(value)) {
+      leastBytes += ArrayBuffer.isView(value) ? value.byteLength : 1;
+      if (!(value instanceof Map || value instanceof Set)) return;
+      value = [...value];
+    }
     if (typeof value === 'object' && value !== null && 'toJSON' in value && typeof value.toJSON === 'function') {
       if (value instanceof Date && Number.isNaN(value.getTime())) refuse('an invalid Date');
       if (ArrayBuffer.isView(value) && value.byteLength > maxBytes) throw tooLarge(what, maxBytes);
@@ -76,12 +98,14 @@ export function stringifyExactly(root: unknown, what: string, maxBytes: number):
     if (value === undefined && typeof keys.at(-1) === 'number') refuse('undefined');
     const damage = damageTo(value);
     if (damage) refuse(damage);
+    if (typeof value === 'string' && damages?.(value, false)) refuse('a text that it cannot hold');
     if (typeof value !== 'object' || value === null) return;
     if (ancestors.includes(given)) refuse('a circular reference');
     if (ancestors.length === DEEPEST) throw new LimitError(`${what} is nested more than ${DEEPEST} deep. Flatten it.`);
     ancestors.push(given);
     for (const key of Array.isArray(value) ? value.keys() : Object.keys(value)) {
       keys.push(key);
+      if (typeof key === 'string' && damages?.(key, true)) refuse('under a key that it cannot hold');
       visit((value as Record<string | number, unknown>)[key]);
       keys.pop();
     }
@@ -89,5 +113,4 @@ export function stringifyExactly(root: unknown, what: string, maxBytes: number):
   };
 
   visit(root);
-  return JSON.stringify(root) ?? 'null';
 }
