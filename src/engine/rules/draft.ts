@@ -41,6 +41,8 @@ interface Edit {
   was: JobState | null;
   hasOutput: boolean;
   log: string | undefined;
+  /** The copy that was known when the write was sealed. */
+  base: Node | undefined;
 }
 
 /** Stands for the delivery that the lease gets when its write is sent. */
@@ -115,7 +117,7 @@ export class Draft {
     const edit = this.#edits.get(node.index);
     if (edit) return edit.node;
     const copy = { ...node, record: { ...node.record } };
-    this.#edits.set(node.index, { node: copy, was: node.state, hasOutput: false, log: undefined });
+    this.#edits.set(node.index, { node: copy, was: node.state, hasOutput: false, log: undefined, base: undefined });
     return copy;
   }
 
@@ -130,7 +132,7 @@ export class Draft {
   }
 
   insert(node: Node): void {
-    this.#edits.set(node.index, { node, was: null, hasOutput: false, log: undefined });
+    this.#edits.set(node.index, { node, was: null, hasOutput: false, log: undefined, base: undefined });
   }
 
   discard(node: Node): void {
@@ -186,6 +188,7 @@ export class Draft {
     for (const [time, jobs] of this.#deadlines ?? []) this.open(null, { chore: { is: 'deadline', jobs } }, time);
     for (const edit of this.#edits.values()) {
       const { node, was } = edit;
+      edit.base = this.known.nodes.get(node.index);
       if (was === null) {
         (write.insert ??= []).push(toRow(node));
         this.#count(node, 'total', 1);
@@ -201,9 +204,14 @@ export class Draft {
     return write;
   }
 
-  /** The jobs as they stand once the write is applied. */
+  /**
+   * The jobs as they stand once the write is applied. A job that it hands on may be taken up before the write is
+   * answered; such a one is left out, since what is known of it is then newer.
+   */
   edited(): Node[] {
-    return Array.from(this.#edits.values(), ({ node }) => node);
+    const nodes: Node[] = [];
+    for (const { node, base } of this.#edits.values()) if (this.known.nodes.get(node.index) === base) nodes.push(node);
+    return nodes;
   }
 
   #count(node: Node, state: JobState | 'total', amount: number): void {
