@@ -27,7 +27,10 @@ export async function checkArgs(workflow: WorkflowClass, given: unknown): Promis
 export async function buildWorkflow(workflow: WorkflowClass, args: unknown[], outer: Site): Promise<Blueprint> {
   const name = storedName(workflow);
   const { queue, failFast, timeout } = workflow as { queue?: unknown; failFast?: unknown; timeout?: unknown };
-  const site = queue === undefined ? outer : { ...outer, queue: checkName(queue, `static queue of ${name}`) };
+  const site =
+    queue === undefined || outer.isQueueChosen
+      ? outer
+      : { ...outer, queue: checkName(queue, `static queue of ${name}`) };
   const builder = new Builder(workflow, site);
   const context: WorkflowContext = { id: site.flowId, globals: site.globals, builder };
   const instance = construct(workflow, context);

@@ -25,6 +25,7 @@ const OPTIONS = {
     'priority',
     'wait',
     'waitUntil',
+    'timeout',
     'when',
     'optional',
     'compensate',

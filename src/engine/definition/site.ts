@@ -12,6 +12,8 @@ export interface Site {
   /** What the jobs' names begin with: nothing, or the container's name and a slash. */
   prefix: string;
   queue: string;
+  /** The queue was chosen for this very sub-workflow, and overrides its `static queue`. */
+  isQueueChosen?: boolean;
   globals: Record<string, unknown>;
   codec: Codec;
   maxJobs: number;
@@ -72,5 +74,6 @@ export function personalize(job: NewJob, jobClass: JobClass, facts: JobFacts, si
 /** A job's queue has a column of its own. */
 export function settleQueue(job: NewJob, site: Site): void {
   job.queue = job.spec.queue ?? site.queue;
-  if (job.spec.queue !== undefined) job.spec.queue = undefined;
+  // A sub-workflow remembers that it was given one.
+  if (job.spec.queue !== undefined && job.spec.kind !== 'workflow') job.spec.queue = undefined;
 }

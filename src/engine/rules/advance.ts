@@ -7,7 +7,7 @@ import { finishScope } from './finish.js';
 import { openGate } from './gates.js';
 import type { Count, Node, Task } from './model.js';
 import { makeReady, setDeadline, settle } from './transitions.js';
-import { survey, verdictFor } from './verdict.js';
+import { blockerAmong, survey, verdictFor } from './verdict.js';
 
 /** Runs the draft's tasks and those that they cause. What is left waits for a read, or is past the budget. */
 export function advance(draft: Draft): void {
@@ -109,7 +109,11 @@ function judge(draft: Draft, index: number): boolean {
   const { seen, cause } = survey(parents);
   const node = draft.edit(job);
   const { spec, record } = node;
-  if (cause !== undefined) record.cause = cause;
+  if (cause !== undefined) {
+    const blocker = blockerAmong(parents);
+    record.cause = cause;
+    if (blocker !== cause) record.blocker = blocker;
+  }
   if (spec.kind === 'join') {
     record.seen = seen;
     settle(draft, node, 'succeeded');

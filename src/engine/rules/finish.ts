@@ -6,12 +6,14 @@ import { formatDuration } from '../values/duration.js';
 import { listOf } from '../values/ranges.js';
 import { describeError } from '../values/serializer.js';
 import type { Draft } from './draft.js';
-import type { Node, Scope } from './model.js';
+import { membersOf, type Node, type Scope } from './model.js';
 import { needOutputs, valueOf } from './sources.js';
 import { fail, settle, succeed } from './transitions.js';
 
 type Failure = StoredError & { job?: string };
 type Ending = { is: 'failed'; error: Failure } | { is: 'cancelled' } | { is: 'succeeded'; value: () => unknown };
+
+const isCancelled = (node: Node): boolean => node.state === 'cancelled';
 
 export function finishScope(draft: Draft, index: number): boolean {
   const scope = draft.needScope(index);
@@ -60,7 +62,12 @@ export function endingOf(draft: Draft, name: string, scope: Scope): Ending | und
     const error = new TimeoutError(`${name} did not end within its timeout of ${formatDuration(scope.timeout!)}.`);
     return { is: 'failed', error: describeError(error) };
   }
-  if (scope.halted) return { is: 'cancelled' };
+  if (scope.halted) {
+    // A halt may come too late to stop anything, and the work that was done must then count, to be undone.
+    const members = draft.needAll(membersOf(scope), 'settled');
+    if (!members) return undefined;
+    if (members.some(isCancelled)) return { is: 'cancelled' };
+  }
   const sources = needOutputs(draft, scope.result?.jobs ?? scope.sinks);
   return sources && { is: 'succeeded', value: () => valueOf(sources, scope.result?.pick, draft.codec) };
 }
@@ -78,7 +85,7 @@ function endingOfMap(draft: Draft, map: Node, scope: Scope): Ending | undefined 
       error.message = `${failed.length} of ${items.length} items failed, and ${allowed} may. The first: ${error.message}`;
     return { is: 'failed', error };
   }
-  if (items.some((item) => item.state === 'cancelled')) return { is: 'cancelled' };
+  if (items.some(isCancelled)) return { is: 'cancelled' };
   return { is: 'succeeded', value: () => items.map((item) => draft.codec.output(item)) };
 }
 

@@ -3,7 +3,7 @@ import type { FlowHead, FlowRow, JobRow, Ticket } from '../backend.js';
 import type { AttemptData, DecisionData } from '../data.js';
 import type { JobSpec, Source } from '../definition/spec.js';
 import type { JobState } from '../states.js';
-import { type Ranges, sizeOf } from '../values/ranges.js';
+import { listOf, type Ranges, sizeOf, span } from '../values/ranges.js';
 
 /** The jobs of one scope: the flow's own, a container's, or the undos. */
 export interface Scope {
@@ -21,6 +21,8 @@ export interface Scope {
   /** Why its jobs were cancelled: its own timeout, an operator, or a failure in or around it. */
   halted?: 'timeout' | 'cancel' | 'failure';
 }
+
+export const membersOf = (scope: Scope): number[] => listOf(span(scope.first, scope.size));
 
 export interface Decision {
   verdict: DecisionData['verdict'];
@@ -71,6 +73,8 @@ export interface JobRecord {
   decision?: Decision;
   /** The first failure that counts, among itself and the jobs upstream in its scope. */
   cause?: number;
+  /** The failed job that blocks it, if that is not its `cause`: a handler may have run in between. */
+  blocker?: number;
   /** For a join, what it saw among its parents. */
   seen?: number;
   /** Its failure has yet to halt other jobs. */

@@ -98,6 +98,7 @@ export function expand(draft: Draft, job: Node, blueprint: Blueprint, first: num
   });
   container.state = 'waiting';
   record.scope = scope;
+  if (spec.kind === 'workflow') scope.timeout = spec.timeout ?? scope.timeout;
   if (scope.timeout !== undefined) setDeadline(draft, container, draft.now + scope.timeout);
   const concurrency = spec.map?.concurrency ?? Infinity;
   const isHeldBack = concurrency < scope.size;

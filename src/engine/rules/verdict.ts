@@ -34,6 +34,12 @@ export function survey(parents: Node[]): Upstream {
   return { seen, cause };
 }
 
+/** The nearest failed job behind these parents. */
+export function blockerAmong(parents: Node[]): number | undefined {
+  const parent = parents.find((node) => outcomeOf(node) & FAILED);
+  return parent?.state === 'failed' ? parent.index : (parent?.record.blocker ?? parent?.record.cause);
+}
+
 export function verdictFor(when: When | undefined, seen: number): Verdict {
   if (when === 'always') return 'run';
   if (when === 'failed') return seen & (FAILED | FAILED_OPTIONALLY) ? 'run' : 'skipped';

@@ -12,12 +12,10 @@ import { activate, isInPlay, liftHalt, refusal, rewindCancelled } from './lifecy
 import type { Operation, Repair } from './repair.js';
 import { reset, rewind } from './reset.js';
 
-const PAST_TENSE = {
-  approved: 'was approved',
-  rejected: 'was rejected',
-  timedOut: 'timed out',
-  resolved: 'was resolved',
-};
+function alreadyDecided(gate: string, earlier: Decision['verdict'], at: number, verdict: string): FlowStateError {
+  const what = earlier === 'timedOut' ? 'already timed out' : `was already ${earlier}`;
+  return new FlowStateError(`The gate ${gate} ${what} at ${new Date(at).toISOString()}, and cannot be ${verdict}.`);
+}
 
 export function decide(name: string, verdict: 'approved' | 'rejected', by: string, detail: DecisionDetail): Operation {
   return {
@@ -27,15 +25,13 @@ export function decide(name: string, verdict: 'approved' | 'rejected', by: strin
       const { decisions = {} } = repair.flow.meta;
       const earlier = gate?.record.decision ?? (Object.hasOwn(decisions, name) ? decisions[name] : undefined);
       if (earlier?.verdict === verdict) return;
-      if (earlier) {
-        const when = new Date(earlier.at).toISOString();
-        throw new FlowStateError(
-          `The gate ${name} already ${PAST_TENSE[earlier.verdict]} at ${when}, and cannot be ${verdict}.`,
-        );
-      }
+      if (earlier) throw alreadyDecided(name, earlier.verdict, earlier.at, verdict);
       if (hasEnded(repair.flow.status)) throw refusal(repair.flow, `${verdict} at ${name}`, 'No gate of it is open.');
       if (gate && isSettled(gate.state))
         throw new FlowStateError(`The gate ${name} is ${gate.state}, and takes no decision.`);
+      // The timeout has won, even if no worker has been there to record it.
+      if (gate && isOverdue(gate.record, repair.now))
+        throw alreadyDecided(name, 'timedOut', gate.record.deadline!, verdict);
       const decision: Decision = { verdict, by, at: repair.now, detail: repair.codec.encode(detail, name, 'decision') };
       if (!gate) repair.editFlow().meta.decisions = { ...decisions, [name]: decision };
       else if (gate.state === 'waiting') passGate(repair, gate, decision);
@@ -73,11 +69,14 @@ export function resolve(name: string, by: string, result: { output: unknown } | 
       if (job.record.scope) reset(repair, job);
       rewind(repair, [repair.job(job.index)]);
       rewindCancelled(repair);
-      const awaited = repair.parentsOf(job).find((parent) => !isSettled(parent.state));
-      if (awaited)
+      // A container that has been reset has lost its sub-graph, and this job with it.
+      for (let node: Node | undefined = job; node; node = repair.containerOf(node)) {
+        const awaited = repair.parentsOf(node).find((parent) => !isSettled(parent.state));
+        if (!awaited) continue;
         throw new FlowStateError(
           `${name} still waits for ${awaited.name || 'its parents'}. Resolve that first, or let it end.`,
         );
+      }
       if (output === undefined) settle(repair, repair.job(job.index), 'skipped');
       else succeed(repair, repair.job(job.index), output);
       repair.edit(job).record.decision = { verdict: 'resolved', by, at: repair.now };

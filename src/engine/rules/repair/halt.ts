@@ -14,7 +14,7 @@ export interface Halt {
 function markHalted(repair: Repair, index: number, halted: Halt['why']): void {
   const holder = index === FLOW ? repair.editFlow().meta : repair.edit(repair.job(index)).record;
   if (halted === 'cancel' || !holder.scope!.halted) holder.scope = { ...holder.scope!, halted };
-  holder.deadline = undefined;
+  if (halted === 'timeout') holder.deadline = undefined;
 }
 
 /**

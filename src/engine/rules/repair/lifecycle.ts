@@ -47,6 +47,7 @@ export function start({ jobs, owner, ifPending }: StartRequest): Operation {
     check(flow) {
       if (ifPending) return flow.status === 'pending';
       if (hasEnded(flow.status)) throw refusal(flow, 'started', cureForEnded(flow));
+      if (jobs && flow.meta.undoing) throw refusal(flow, 'started at chosen jobs', 'Start it to resume its undoing.');
       if (jobs && isAdvancing(flow)) throw refusal(flow, 'started at chosen jobs', 'Stop it first.');
       return !isAdvancing(flow) || owner !== undefined;
     },
@@ -69,6 +70,8 @@ function choose(repair: Repair, jobs: Node[]): void {
     jobs.filter((job) => isSettled(job.state)),
     nextGeneration(repair),
   );
+  rewindCancelled(repair);
+  liftHalt(repair);
   const following = new Set<number>();
   const order = repair.ordered();
   for (const job of jobs) {

@@ -1,9 +1,9 @@
 import { FLOW, UNDOING } from '../../definition/spec.js';
 import { JobNotFoundError } from '../../errors.js';
-import { listOf, span } from '../../values/ranges.js';
+import { listOf } from '../../values/ranges.js';
 import { suggestion } from '../../values/suggest.js';
 import { Draft } from '../draft.js';
-import type { FlowState, Node, Scope } from '../model.js';
+import { type FlowState, membersOf, type Node, type Scope } from '../model.js';
 
 /** A change that an operator, a deadline or a halting failure makes to a flow. */
 export interface Operation {
@@ -15,7 +15,7 @@ export interface Operation {
   apply?(repair: Repair): void;
 }
 
-export const membersOf = (scope: Scope): number[] => listOf(span(scope.first, scope.size));
+export { membersOf };
 
 /** A draft that has every job of its flow, while no worker writes to it. */
 export class Repair extends Draft {

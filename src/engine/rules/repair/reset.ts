@@ -1,8 +1,8 @@
 import { isSettled } from '../../states.js';
 import { listOf } from '../../values/ranges.js';
-import type { JobRecord, Node } from '../model.js';
+import { type JobRecord, membersOf, type Node } from '../model.js';
 import { archive, setDeadline } from '../transitions.js';
-import { membersOf, type Repair } from './repair.js';
+import type { Repair } from './repair.js';
 
 /** Puts a job back as it was before it became ready, but for its history, and drops any sub-graph that it became. */
 export function reset(repair: Repair, job: Node, generation?: number): void {

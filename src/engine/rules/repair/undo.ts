@@ -1,9 +1,9 @@
 import { type JobSpec, type NewJob, UNDOING } from '../../definition/spec.js';
 import { append, listOf, toRanges } from '../../values/ranges.js';
 import { endingOf } from '../finish.js';
-import type { Node, Scope } from '../model.js';
+import { membersOf, type Node, type Scope } from '../model.js';
 import { placeTop } from '../place.js';
-import { membersOf, type Repair } from './repair.js';
+import type { Repair } from './repair.js';
 
 function needsUndo({ spec, state, record }: Node): boolean {
   if (!spec.compensate) return false;
@@ -29,11 +29,16 @@ function mirror(repair: Repair): NewJob[] {
     for (const parent of parents) append((jobs[parent]!.spec.children ??= []), index);
     return index;
   };
+  const joins = new Map<string, number>();
   /** One index that stands for all of these. */
   const merge = (indexes: (number | undefined)[]): number | undefined => {
     const distinct = [...new Set(indexes)].filter((index) => index !== undefined);
     if (distinct.length <= 1) return distinct[0];
-    return add({ name: '', class: '', queue: '', spec: { kind: 'join' }, input: '' }, distinct);
+    // Jobs with the same undos downstream share a join, so a stretch with nothing to undo adds no more of them.
+    const key = distinct.join();
+    if (!joins.has(key))
+      joins.set(key, add({ name: '', class: '', queue: '', spec: { kind: 'join' }, input: '' }, distinct));
+    return joins.get(key);
   };
   const byScope = new Map<number | undefined, Node[]>();
   for (const node of repair.ordered().reverse()) {
