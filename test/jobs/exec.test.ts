@@ -70,3 +70,17 @@ test('what a program leaves running ends with it', async () => {
   expect(stdout).toMatch(/^\d+\n$/);
   await eventually(() => expect(isAlive(stdout.trim())).toBe(false));
 });
+
+test('a daemon that keeps the streams open does not hold the job', async () => {
+  const script = `const child = child_process.spawn('sleep', ['600'], { detached: true, stdio: 'inherit' });
+    child.unref();
+    console.log(String(child.pid));`;
+  const { stdout } = (await exec(process.execPath, ['-e', script])).output as { stdout: string };
+  expect(stdout).toMatch(/^\d+\n$/);
+  process.kill(Number(stdout));
+});
+
+test('a listener that throws fails the job', async () => {
+  const { error } = await exec('sh', ['-c', 'echo a; sleep 600'], { onStdout: () => JSON.parse('') });
+  expect(error!.name).toBe('SyntaxError');
+});

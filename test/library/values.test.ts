@@ -145,3 +145,13 @@ test.each([
   );
   expect(job.error).toEqual({ name: 'Error', message });
 });
+
+test('an AggregateError with no message tells of its parts', async () => {
+  const Connect = jobOf('Connect', () => Promise.reject(new AggregateError([new Error('a'), new Error('b')])));
+  expect((await ranJob(memoryGush(), Connect)).error!.message).toBe('Error: a; Error: b');
+});
+
+test('undefined may stand for optional arguments at the end', async () => {
+  expect((await memoryGush().create(Simple, { args: [1, undefined] })).args).toEqual([1]);
+  await refused(memoryGush().create(Simple, { args: [undefined, 1] }), 'SerializationError', 'args[0] is undefined');
+});

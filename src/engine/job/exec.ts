@@ -1,5 +1,5 @@
 import { spawn } from 'node:child_process';
-import { once } from 'node:events';
+import { on, once } from 'node:events';
 import type { Readable } from 'node:stream';
 import type { ExecOptions, ExecResult } from '../definition/job.js';
 import { ExecError } from '../errors.js';
@@ -8,6 +8,7 @@ import type { Host } from './context.js';
 
 /** How long a program has after TERM, before KILL. */
 const KILL_DELAY = 2000;
+const DRAIN_DELAY = KILL_DELAY + 500;
 /** The most characters of each stream that the result keeps, from the end. */
 const LONGEST_CAPTURE = 8 * 1024 * 1024;
 const LONGEST_LINE = 64 * 1024;
@@ -37,7 +38,8 @@ export function signalGroup(pid: number, signal: NodeJS.Signals): boolean {
 async function follow(stream: Readable, onLine: (line: string) => void): Promise<string> {
   let text = '';
   let partial = '';
-  for await (const chunk of stream.setEncoding('utf8') as AsyncIterable<string>) {
+  const chunks = on(stream.setEncoding('utf8'), 'data', { close: ['close'] }) as AsyncIterable<[string]>;
+  for await (const [chunk] of chunks) {
     text = text.length > 2 * LONGEST_CAPTURE ? text.slice(-LONGEST_CAPTURE) + chunk : text + chunk;
     const lines = (partial + chunk).split(/\r?\n/);
     partial = lines.at(-1)!.length > LONGEST_LINE ? '' : lines.pop()!;
@@ -82,7 +84,11 @@ export async function exec(
   signal.addEventListener('abort', end);
   if (signal.aborted) end();
   // Anything that it leaves behind would hold its streams open for ever.
-  child.once('exit', end);
+  child.once('exit', () => {
+    end();
+    // A daemon that has left the group is out of reach, so its streams are let go.
+    setTimeout(() => [child.stdout, child.stderr].forEach((stream) => stream.destroy()), DRAIN_DELAY).unref();
+  });
   // A program may exit without reading its input.
   child.stdin.on('error', () => {}).end(input);
   const logging = (listener: ExecOptions['onStdout']) => (line: string) => {

@@ -66,7 +66,9 @@ export async function prepare(runtime: Runtime, { name, args, options, params, b
   }
   const uid = uniqueId();
   const codec = runtime.codecFor(uid, name);
-  const input = codec.encode({ args: proposal.args, globals: proposal.globals }, null, 'input');
+  // An optional argument that is undefined is the same as one left out, and JSON has no undefined.
+  const given = proposal.args.slice(0, proposal.args.findLastIndex((arg) => arg !== undefined) + 1);
+  const input = codec.encode({ args: given, globals: proposal.globals }, null, 'input');
   return {
     id,
     uid,

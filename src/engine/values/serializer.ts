@@ -94,7 +94,9 @@ const DEEPEST_CAUSE = 5;
 function fieldsOf(thrown: unknown): Record<string, unknown> {
   try {
     const { name, message, stack, code, cause } = Object(thrown) as Record<string, unknown>;
-    return { name, message, stack, code, cause };
+    // Node reports a refused connection to a host with several addresses this way, with no message.
+    const parts = message === '' && thrown instanceof AggregateError ? thrown.errors.join('; ') : undefined;
+    return { name, message: parts ?? message, stack, code, cause };
   } catch {
     return {};
   }
