@@ -69,7 +69,7 @@ export class Family {
 /** The indexes of the jobs that describing this one looks at. Those of a join or an undone job are needed in turn. */
 export function relativesOf({ spec, record }: Node): number[] {
   return listOf(spec.parents).concat(
-    [spec.within, spec.undoes, record.cause].filter((index): index is number => (index ?? FLOW) >= 0),
+    [spec.within, spec.undoes, record.blocker ?? record.cause].filter((index): index is number => (index ?? FLOW) >= 0),
   );
 }
 

@@ -16,13 +16,14 @@ export function siteInside(runtime: Runtime, { flow, node }: Assignment, context
   if (node.name.split('/').length > DEEPEST_NESTING) {
     throw new LimitError(`${node.name} nests sub-graphs more than ${DEEPEST_NESTING} deep. Give its recursion an end.`);
   }
-  return runtime.siteFor({
+  const site = runtime.siteFor({
     flowId: flow.id,
     prefix: `${node.name}/`,
     queue: node.queue,
     globals: context.globals,
     codec,
   });
+  return { ...site, isQueueChosen: node.spec.queue !== undefined };
 }
 
 export async function expandWorkflow(runtime: Runtime, given: unknown, args: unknown, site: Site): Promise<Outcome> {
