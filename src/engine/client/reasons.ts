@@ -15,7 +15,8 @@ function listed(names: string[]): string {
 
 export function reasonFor(node: Node, facts: Describer): string | null {
   const { state, record } = node;
-  if (state === 'blocked') return `blocked by ${facts.family.get(record.blocker ?? record.cause)?.name ?? 'an earlier failure'}`;
+  if (state === 'blocked')
+    return `blocked by ${facts.family.get(record.blocker ?? record.cause)?.name ?? 'an earlier failure'}`;
   if (state === 'skipped') return whySkipped(node, facts);
   if (state === 'running') return whyStillRunning(node, facts);
   if (isSettled(state)) return null;

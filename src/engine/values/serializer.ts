@@ -51,7 +51,9 @@ export class Codec {
     const context = this.#context(job, field);
     const text = this.#serializer.encode(value, context);
     if (typeof text !== 'string' || text === '' || text.includes('\0')) {
-      throw new SerializationError(`${context.what} was not encoded as a text without U+0000. Have the serializer give Base64.`);
+      throw new SerializationError(
+        `${context.what} was not encoded as a text without U+0000. Have the serializer give Base64.`,
+      );
     }
     // UTF-8 takes at most three bytes for each UTF-16 unit, so short texts need no count.
     if (text.length * 3 > context.maxBytes && Buffer.byteLength(text) > context.maxBytes) {
