@@ -13,3 +13,12 @@ export function table(title, columns) {
   row(...columns.map(() => '---'));
   return row;
 }
+
+export const milliseconds = (time) => (time >= 1000 ? `${figure(time / 1000)} s` : `${figure(time)} ms`);
+export const megabytes = (bytes) => `${figure(bytes / 1e6)} MB`;
+
+export async function timed(run) {
+  const startedAt = performance.now();
+  await run();
+  return performance.now() - startedAt;
+}

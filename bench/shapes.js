@@ -52,7 +52,7 @@ const MAKERS = {
   tree: () => tree(12),
   heavy: () => fan(2).map((job) => ({ ...job, bytes: 100_000 })),
   flaky: () => fan(5000, (at) => (at % 10 === 0 ? { isFlaky: true } : {})),
-  slow: () => fan(10_000, () => ({ sleep: 20 })),
+  slow: (size = 10_000) => fan(size, () => ({ sleep: 20 })),
   mixed: () => mixed(15_000),
 };
 const made = new Map();

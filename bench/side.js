@@ -1,17 +1,11 @@
 /** One side of a comparison, in a process of its own so that no side warms, fills or hooks another's runtime. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { median } from './report.js';
+import { median, timed } from './report.js';
 import { range } from './shapes.js';
 
 const LATENCY_SAMPLES = 200;
 const IDLE = 5;
 let side;
-
-async function timed(run) {
-  const startedAt = performance.now();
-  await run();
-  return performance.now() - startedAt;
-}
 
 const commands = {
   async open(name, options) {

@@ -4,13 +4,11 @@ import * as library from '../../dist/index.js';
 import { expectedOf, range, shape, valueOf } from '../shapes.js';
 import * as workflows from '../workflows.js';
 
+/** Records every span, and exports them to nowhere. */
 async function trace(gush) {
-  const { BasicTracerProvider, BatchSpanProcessor } = await import('@opentelemetry/sdk-trace-base');
-  const { AsyncLocalStorageContextManager } = await import('@opentelemetry/context-async-hooks');
-  const api = await import('@opentelemetry/api');
+  const { BatchSpanProcessor, NodeTracerProvider } = await import('@opentelemetry/sdk-trace-node');
   const exporter = { export: (_spans, done) => done({ code: 0 }), shutdown: async () => {} };
-  api.context.setGlobalContextManager(new AsyncLocalStorageContextManager().enable());
-  api.trace.setGlobalTracerProvider(new BasicTracerProvider({ spanProcessors: [new BatchSpanProcessor(exporter)] }));
+  new NodeTracerProvider({ spanProcessors: [new BatchSpanProcessor(exporter)] }).register();
   gush.use((await import('../../dist/integrations/otel.js')).tracing());
 }
 

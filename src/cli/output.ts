@@ -1,6 +1,7 @@
 /** Results go to standard output, and hints and progress to standard error. */
 import { stripVTControlCharacters } from 'node:util';
 import chalk, { Chalk, chalkStderr } from 'chalk';
+import { showAsJson } from '../engine/values/printable.js';
 
 const CHUNK = 64 * 1024;
 const writeOut = process.stdout.write.bind(process.stdout);
@@ -47,7 +48,7 @@ export function hint(text: string): void {
 
 /** JSON leaves these control characters as they are, and a terminal would act on them. */
 export function toJson(value: unknown, indent?: number): string {
-  return JSON.stringify(value, null, indent).replace(
+  return JSON.stringify(value, showAsJson, indent).replace(
     /[\u007f-\u009f]/g,
     (character) => `\\u00${character.charCodeAt(0).toString(16)}`,
   );

@@ -1,6 +1,7 @@
 /** Makes values fit to read on a terminal. */
 import { stripVTControlCharacters } from 'node:util';
 import { formatDuration } from '../engine/values/duration.js';
+import { showAsJson } from '../engine/values/printable.js';
 
 const GENERATED_ID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 
@@ -22,7 +23,7 @@ export function clean(text: string, max = 400): string {
 }
 
 export function preview(value: unknown, max?: number): string {
-  return clean(JSON.stringify(value) ?? 'null', max);
+  return clean(JSON.stringify(value, showAsJson) ?? 'null', max);
 }
 
 /** Commands take the start of a generated id. A script gets all of it, which can never become ambiguous. */

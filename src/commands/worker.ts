@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { Flags } from '@oclif/core';
 import { GushCommand } from '../cli/command.js';
+import { UsageError } from '../cli/failure.js';
 import { concurrencyFlag } from '../cli/inputs.js';
 import { printEvent } from '../cli/logging.js';
 import { onInterrupt } from '../cli/signals.js';
@@ -22,12 +23,22 @@ export default class Worker extends GushCommand<typeof Worker> {
       summary: 'A queue to serve; repeatable. The default is every queue, new ones too.',
     }),
     concurrency: concurrencyFlag,
+    autoscale: Flags.custom<{ min: number; max: number }>({
+      helpValue: 'MIN:MAX',
+      exclusive: ['concurrency'],
+      summary: "Have the concurrency follow the queues' depth, within these bounds.",
+      async parse(text) {
+        const [min = 0, max = 0] = /^\d+:\d+$/.test(text) ? text.split(':').map(Number) : [];
+        if (min >= 1 && max >= min) return { min, max };
+        throw new UsageError('--autoscale must be two rising whole numbers from 1, such as 2:32.');
+      },
+    })(),
     verbose: Flags.boolean({ char: 'v', summary: 'Print every event; with --json, one object a line.' }),
   };
   protected override readonly runsJobs = true;
 
   async run(): Promise<void> {
-    const { queue: queues, concurrency, verbose, json } = this.flags;
+    const { queue: queues, concurrency, autoscale, verbose, json } = this.flags;
     const { gush } = await this.open({ classes: true });
     gush.override({ logger: gush.runtime.config.logger ?? 'info' });
     if (verbose) gush.on('*', (event) => printEvent(event, json));
@@ -35,7 +46,7 @@ export default class Worker extends GushCommand<typeof Worker> {
     const interrupted = once(signal, 'abort');
     // Signal handlers alone do not keep Node running.
     setInterval(() => {}, 60_000);
-    const worker = await gush.worker({ queues, concurrency });
+    const worker = await gush.worker({ queues, concurrency, autoscale });
     await interrupted;
     await worker.close();
   }
