@@ -8,7 +8,7 @@ import { Outline } from './outline.js';
 import { type FoundRef, isRef, Ref, takeRefs } from './ref.js';
 import { validate } from './schema.js';
 import { checkPerform, hasOwnSay, personalize, type Proposal, settleQueue, type Site } from './site.js';
-import type { Behaviour, Blueprint, JobInput, JobSpec, NewJob } from './spec.js';
+import { type Behaviour, type Blueprint, type JobInput, type JobSpec, type NewJob, withoutOmitted } from './spec.js';
 
 const BLOCK_OPTIONS = [...JOB_OPTIONS, 'after', 'before'];
 const STEP_OPTIONS = [...BLOCK_OPTIONS, 'name'];
@@ -74,14 +74,7 @@ export class Builder {
     const spec: JobSpec = this.#behaviour(name, options, known, what);
     if (isJob) return this.#add(name, stored, spec, options, { params: this.#params(name, options) }, what);
     spec.kind = 'workflow';
-    return this.#add(
-      name,
-      stored,
-      spec,
-      options,
-      { args: check.checkArray(options.args ?? [], `args of ${name}`) },
-      what,
-    );
+    return this.#add(name, stored, spec, options, { args: argsOf(name, options) }, what);
   }
 
   map(runnable: unknown, given: unknown = {}): Ref {
@@ -131,7 +124,7 @@ export class Builder {
     const spec: JobSpec = this.#behaviour(name, options, OPTIONS.task);
     spec.kind = 'task';
     spec.task = { workflow: this.#title, method };
-    const args = check.checkArray(options.args ?? [], `args of ${name}`);
+    const args = argsOf(name, options);
     return this.#add(name, `${this.#title}#${method}`, spec, options, { args });
   }
 
@@ -271,5 +264,8 @@ export class Builder {
     this.#outline.place(ref, 'before', before);
   }
 }
+
+const argsOf = (name: string, { args }: Options): unknown[] =>
+  withoutOmitted(check.checkArray(args ?? [], `args of ${name}`));
 
 const isInParams = ({ path }: FoundRef): boolean => path[0] === 'params';

@@ -53,7 +53,7 @@ export function checkPerform(jobClass: JobClass, name: string): void {
 }
 
 export function labelOf(job: Job): string | undefined {
-  const label: unknown = job.label?.();
+  const label: unknown = typeof job.label === 'function' ? job.label() : undefined;
   if (label === undefined || label === null) return undefined;
   if (typeof label !== 'string') refuse(`What label() of ${job.name} returns`, 'a text', label);
   return storableText(label.slice(0, LONGEST_LABEL));

@@ -86,6 +86,11 @@ export interface JobInput {
   over?: unknown;
 }
 
+/** An optional argument that is undefined is the same as one left out, and JSON has no undefined. */
+export function withoutOmitted(args: unknown[]): unknown[] {
+  return args.slice(0, args.findLastIndex((arg) => arg !== undefined) + 1);
+}
+
 export interface FlowInput {
   args: unknown[];
   globals: Record<string, unknown>;
