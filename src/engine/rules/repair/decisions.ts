@@ -65,10 +65,13 @@ export function resolve(name: string, by: string, result: { output: unknown } | 
       if (job.state === 'succeeded') throw new FlowStateError(`${name} has succeeded. To run it again, retry from it.`);
       if (!isInPlay(repair.flow, job))
         throw new FlowStateError(`The flow is being undone, so only its undos can be resolved.`);
-      const { status } = repair.flow;
+      const { status, meta } = repair.flow;
+      // Settling a job that holds up a halt helps the flow to its end; only settling a failure sets it going again.
+      const isMending = hasEnded(status) || meta.undoing || (job.state === 'failed' && meta.scope.halted === 'failure');
+      const standingHalt = isMending ? undefined : meta.scope.halted;
       if (job.record.scope) reset(repair, job);
       rewind(repair, [repair.job(job.index)]);
-      rewindCancelled(repair);
+      if (!standingHalt) rewindCancelled(repair);
       // A container that has been reset has lost its sub-graph, and this job with it.
       for (let node: Node | undefined = job; node; node = repair.containerOf(node)) {
         const awaited = repair.parentsOf(node).find((parent) => !isSettled(parent.state));
@@ -80,7 +83,8 @@ export function resolve(name: string, by: string, result: { output: unknown } | 
       if (output === undefined) settle(repair, repair.job(job.index), 'skipped');
       else succeed(repair, repair.job(job.index), output);
       repair.edit(job).record.decision = { verdict: 'resolved', by, at: repair.now };
-      liftHalt(repair);
+      if (standingHalt) halt(repair, FLOW, { why: standingHalt, running: 'leave' });
+      else liftHalt(repair);
       if (hasEnded(status)) activate(repair);
     },
   };

@@ -126,12 +126,13 @@ export const cancelAndCompensate: Operation = {
   check(flow) {
     if (flow.status === 'finished' || flow.status === 'failed')
       throw refusal(flow, 'cancelled', 'Nothing of it is running.');
-    return flow.meta.undoing === undefined;
+    return flow.status !== 'compensating' && flow.status !== 'compensated';
   },
   apply(repair) {
     if (!repair.flow.meta.saga) return repair.flow.status === 'cancelled' ? undefined : cancel.apply!(repair);
     activate(repair);
-    halt(repair, FLOW, { why: 'cancel', running: 'abort' });
+    if (repair.flow.meta.undoing) rewindCancelled(repair);
+    else halt(repair, FLOW, { why: 'cancel', running: 'abort' });
   },
 };
 
