@@ -17,6 +17,11 @@ const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 const OTHER_LINES = 10;
 const PRINT_EVERY = 50;
 
+/** A terminal may report no size, as a container's does at first. */
+function screenSize(): { columns: number; rows: number } {
+  return { columns: process.stderr.columns || 80, rows: process.stderr.rows || 24 };
+}
+
 /** As many as fit, in their order: first those at work or failed, then those to come, then those done. */
 function fitting(rows: Row[], room: number): Row[] {
   const rank = ({ state }: Row): number => (state === 'pending' ? 1 : isSettled(state) && state !== 'failed' ? 2 : 0);
@@ -27,9 +32,9 @@ function fitting(rows: Row[], room: number): Row[] {
 function Progress({ snapshot, frame }: { snapshot: Snapshot; frame: number }): ReactNode {
   const { flow, jobs, isWhole } = snapshot;
   const { status, counts } = flow;
-  const columns = process.stderr.columns || 80;
+  const { columns, rows: height } = screenSize();
   const rows = isWhole ? foldedRows(snapshot) : jobs.map((job) => jobRow(job, 0, 36));
-  const shown = fitting(rows, Math.max(1, (process.stderr.rows || 24) - OTHER_LINES));
+  const shown = fitting(rows, Math.max(1, height - OTHER_LINES));
   const mark = status === 'running' ? tint(status, SPINNER[frame % SPINNER.length]) : markOf(status);
   const percent = Math.floor((settledOf(counts) / (counts.total || 1)) * 100);
   const jobLines = table(
@@ -76,7 +81,7 @@ export function liveView(decide: Decide | undefined): ProgressView {
   const { stdout, stderr } = process;
   const draw = stderr.write.bind(stderr);
   const screen = new Proxy(stderr, {
-    get: (stream, key): unknown => (key === 'write' ? draw : Reflect.get(stream, key)),
+    get: (stream, key): unknown => Reflect.get({ ...screenSize(), write: draw }, key) ?? Reflect.get(stream, key),
   });
   let printAbove: (text: string) => void = draw;
   let frame = 0;
@@ -101,8 +106,8 @@ export function liveView(decide: Decide | undefined): ProgressView {
     clearInterval(timer);
     for (const restore of restorers) restore();
     printGathered();
+    // An empty last frame wipes the view. Ink's clear() would leave it to wipe the lines above as well.
     ink.rerender(element());
-    ink.clear();
     ink.unmount();
   }
 
