@@ -17,16 +17,26 @@ export const several = (description: string): Interfaces.Arg<string[] | undefine
 
 export const flowId = (): Interfaces.Arg<string> => required('The id of a flow, or the start of a generated one.');
 
+/** `JSON.parse` would round such a number, an id perhaps, without a word. */
+function inexactInteger(json: string): string | undefined {
+  if (!/\d{16}/.test(json)) return undefined;
+  const outsideStrings = json.replace(/\\./g, '').replace(/"[^"]*"/g, '');
+  return outsideStrings
+    .match(/[\d.eE+-]+/g)
+    ?.find((word) => /^-?\d+$/.test(word) && !Number.isSafeInteger(Number(word)));
+}
+
 export function parseJson(text: string, source: string): unknown {
+  let value: unknown;
   try {
-    return JSON.parse(text, (_key, value: unknown) => {
-      if (typeof value !== 'number' || Math.abs(value) <= Number.MAX_SAFE_INTEGER || !/\d{16}/.test(text)) return value;
-      throw new UsageError(`${source} holds a number too large to keep exactly (about ${value}). Put it in quotes.`);
-    });
+    value = JSON.parse(text);
   } catch (error) {
-    if (error instanceof UsageError) throw error;
-    throw new UsageError(`${source} is not valid JSON: ${(error as Error).message}.`);
+    throw new UsageError(`${source} is not valid JSON: ${(error as Error).message.replace(/\s+/g, ' ')}.`);
   }
+  const inexact = inexactInteger(text)?.slice(0, 40);
+  if (inexact)
+    throw new UsageError(`${source} holds ${inexact}, which is too large to keep exactly. Put it in quotes.`);
+  return value;
 }
 
 export function parseJsonArray(text: string, source: string): unknown[] {

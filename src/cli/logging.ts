@@ -5,15 +5,23 @@ import { clean, localTime, preview } from './text.js';
 import { errorLine } from './views/flow.js';
 import { titleOf } from './views/states.js';
 
-const ignore = (): void => {};
+const LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent'];
 
-/** For `run`, whose view tells of each attempt already, and which pino would draw over. A Gushfile's logger stays. */
+/** For `run`: pino would draw over the live view. A logger object that the Gushfile sets is left alone. */
 export function logBesideView(gush: Gush): void {
-  if (gush.runtime.config.logger !== undefined) return;
-  const warn = (facts: object, message: string): void => {
-    if (!('attempt' in facts)) tell(`${paint.yellow(clean(message))} ${paint.dim(preview(facts))}`);
-  };
-  gush.override({ logger: { debug: ignore, info: ignore, warn, error: warn, isLevelEnabled: () => false } });
+  const { logger } = gush.runtime.config;
+  if (typeof logger === 'object' || (logger !== undefined && !process.stderr.isTTY)) return;
+  const isLevelEnabled = (level: string): boolean => LEVELS.indexOf(level) >= LEVELS.indexOf(logger ?? 'warn');
+  const at =
+    (level: string, colour: (text: string) => string) =>
+    (facts: object, message: string): void => {
+      const isInView = logger === undefined && 'attempt' in facts;
+      if (isLevelEnabled(level) && !isInView) tell(`${colour(clean(message))} ${paint.dim(preview(facts))}`);
+    };
+  const [debug, info] = [at('debug', paint.dim), at('info', paint.cyan)];
+  gush.override({
+    logger: { debug, info, warn: at('warn', paint.yellow), error: at('error', paint.red), isLevelEnabled },
+  });
 }
 
 export function printEvent(event: GushEvent, asJson: boolean): void {

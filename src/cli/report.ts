@@ -10,10 +10,11 @@ import { jobRow } from './views/job-rows.js';
 import { type Budget, snapshotOf } from './views/snapshot.js';
 import { sections, table } from './views/table.js';
 
+// Pending and blocked jobs are not sampled: to describe the join of a wide fan is to read the whole fan.
 const BUDGET: Budget = {
   whole: 2500,
   first: 100,
-  samples: { running: 20, waiting: 50, enqueued: 20, failed: 200, blocked: 20 },
+  samples: { running: 20, waiting: 50, enqueued: 20, failed: 200 },
 };
 
 export interface Parts {
@@ -46,7 +47,7 @@ export async function reportFlow(session: Session, flow: Flow, parts: Parts = {}
   const jobs = snapshot?.jobs ?? (skipJobs ? [] : await chosen());
   const lines = sections(skipOverview ? [] : overview(flow), snapshot ? jobsView(snapshot) : listed(jobs));
   if (lines.length > 0) (parts.toStderr ? tell : print)(lines);
-  if (process.stderr.isTTY && flow.status !== 'finished') tell('');
+  if (process.stdout.isTTY && process.stderr.isTTY && flow.status !== 'finished') tell('');
   if (snapshot?.isWhole === false) session.suggest('List every job', 'show', flow, '--jobs', 'all');
   suggestNext(session, flow, jobs, parts.resumeWith);
 }

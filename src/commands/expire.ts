@@ -8,7 +8,7 @@ import { titleOf } from '../cli/views/states.js';
 import type { Flow } from '../engine/client/flow.js';
 
 export default class Expire extends GushCommand<typeof Expire> {
-  static override summary = 'Delete the flows that are past their ttl, or set the ttl of one.';
+  static override summary = 'Delete flows that are past their ttl, or set a ttl.';
   static override description =
     'Nothing else deletes expired flows, so run it from cron. It is silent unless on a terminal, or with --json or --dry-run.';
   static override examples = ['gush expire', 'gush expire --dry-run', 'gush expire 3f2a9c1e --ttl 30d'];

@@ -15,7 +15,7 @@ export default new Gush({ maxPayload: 2000 });
 
 describe('bad input', () => {
   test.for<[string[], number, RegExp]>([
-    [['lsit'], 2, /Did you mean "list"/],
+    [['lst'], 2, /Did you mean "list"/],
     [['list', '--stauts', 'failed'], 2, /Did you mean --status/],
     [['list', '--status', 'faild'], 2, /Did you mean "failed"/],
     [['list', '--since', 'yesterday'], 2, /--since/],
@@ -47,6 +47,11 @@ describe('bad input', () => {
     expect(outcome.stderr).not.toMatch(/hunter2|\.[jt]s:\d+:\d+/);
     expect(outcome.stderr.split('\n').length).toBeLessThan(5);
     if (existsSync(join(cli.dir, '.gush'))) expect(await cli.json('list')).toEqual([]);
+  });
+
+  test('long digits in a text, and large or precise numbers, are not taken for an inexact integer', async () => {
+    const args = ['\\"12345678901234567890', 1e300, 0.12345678901234568, Number.MAX_SAFE_INTEGER];
+    expect((await shop().json('create', 'Say', '--args', JSON.stringify(args))).args).toEqual(args);
   });
 
   test('an args file may have a BOM and CRLF, or be standard input, but must be UTF-8', async () => {

@@ -1,10 +1,10 @@
 /** A flow's jobs as rows of a table, with maps and wide fans folded. */
-import type { Counts, CriticalStep, JobData } from '../../engine/data.js';
+import type { CriticalStep, JobData } from '../../engine/data.js';
 import { isSettled, type JobState } from '../../engine/states.js';
 import { formatDuration } from '../../engine/values/duration.js';
 import { paint } from '../output.js';
 import { clean, elapsed, number } from '../text.js';
-import type { Snapshot } from './snapshot.js';
+import { countsOf, type Snapshot } from './snapshot.js';
 import { breakdown, markOf, tint } from './states.js';
 
 const FOLD_ABOVE = 8;
@@ -62,12 +62,6 @@ export function jobRow(job: JobData, depth = 0, longest = Infinity): Row {
   return row(job.state, depth, clean(job.name, longest), time, paint.dim(noteOf(job)));
 }
 
-function countsOf(jobs: JobData[]): Counts {
-  const counts: Counts = { total: jobs.length };
-  for (const { state } of jobs) counts[state] = (counts[state] ?? 0) + 1;
-  return counts;
-}
-
 function spanOf(jobs: JobData[]): string {
   const [startedAt = null] = jobs.flatMap((job) => job.startedAt ?? []).sort();
   const [finishedAt = null] = jobs
@@ -116,7 +110,7 @@ class Outline {
 
   /** One row for all, then those that need a look: one for each state and reason. */
   #fold(state: JobState, name: string, time: string, jobs: JobData[], depth: number): Row[] {
-    const size = paint.dim(`×${number(jobs.length)}${this.#isWhole ? '' : '+'}`);
+    const size = paint.dim(`×${this.#isWhole ? number(jobs.length) : 'many'}`);
     const counts = countsOf(jobs);
     const note = this.#isWhole && counts[state] !== counts.total ? breakdown(counts) : '';
     const notable = jobs.filter((job) => job.state !== 'succeeded' || this.#critical.has(job.name));

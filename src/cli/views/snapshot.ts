@@ -19,10 +19,21 @@ export interface Budget {
 
 export const isOpenGate = ({ kind, state }: JobData): boolean => kind === 'gate' && state === 'waiting';
 
+export function countsOf(jobs: JobData[]): Counts {
+  const counts: Counts = { total: jobs.length };
+  for (const { state } of jobs) counts[state] = (counts[state] ?? 0) + 1;
+  return counts;
+}
+
 export async function snapshotOf(flow: Flow, budget: Budget): Promise<Snapshot> {
   const { id, name, status, counts, startedAt, finishedAt } = flow;
   const head = { id, name, status, counts, startedAt, finishedAt };
-  if (counts.total <= budget.whole) return { flow: head, jobs: await flow.jobs(), isWhole: true };
+  if (counts.total <= budget.whole) {
+    // The limit guards against a map that has unfolded since the counts were read.
+    const jobs = await flow.jobs({ limit: budget.whole + 1 });
+    if (jobs.length <= budget.whole) return { flow: { ...head, counts: countsOf(jobs) }, jobs, isWhole: true };
+    if ((await flow.reload()).counts.total > budget.whole) return snapshotOf(flow, budget);
+  }
   const samples = (Object.entries(budget.samples) as [JobState, number][]).filter(([state]) => counts[state]);
   const pages = await Promise.all([
     budget.first > 0 ? flow.jobs({ limit: budget.first }) : [],
