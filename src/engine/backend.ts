@@ -335,9 +335,34 @@ export interface Queue {
   consume(queue: string): Consumer;
 }
 
+/** A plain BullMQ queue on the backend's server. Redis goes by `prefix`, PostgreSQL by `schema`. */
+export interface ForeignAddress {
+  queue: string;
+  prefix?: string | undefined;
+  schema?: string | undefined;
+}
+
+export type ForeignJob =
+  | { is: 'pending' }
+  | { is: 'completed'; at: number; /** JSON. */ value: string }
+  | { is: 'failed'; at: number; reason: string; stack: string | undefined };
+
+/** The queues of workers that know nothing of gush. */
+export interface ForeignQueues {
+  /** Adds a job that stays until it is removed, unless one has this id. `data` is JSON. */
+  add(address: ForeignAddress, id: string, name: string, data: string): Promise<void>;
+  read(address: ForeignAddress, id: string): Promise<ForeignJob | null>;
+  /** Passes over a job that is missing, or that a worker is running. */
+  remove(address: ForeignAddress, id: string): Promise<void>;
+  /** Tells of jobs that end or are removed, until the signal. It may miss some, and never rejects. */
+  watch(address: ForeignAddress, onEnd: (id: string) => void, signal: AbortSignal): Promise<void>;
+}
+
 export interface Backend {
   readonly store: Store;
   readonly queue: Queue;
+  /** Without it, external steps are refused. */
+  readonly foreign?: ForeignQueues;
   /** Lets go of every connection and timer within a second, even if the server is down. */
   close(): Promise<void>;
 }

@@ -170,6 +170,18 @@ export class GateRejectedError extends GushError {
   override code = 'GUSH_GATE_REJECTED';
 }
 
+/** The job of an external step failed or vanished. The message and stack of a failure are the other worker's. */
+export class ExternalJobError extends GushError {
+  override name = 'ExternalJobError';
+  override code = 'GUSH_EXTERNAL_JOB';
+}
+
+/** A webhook's target did not take an event. */
+export class WebhookError extends GushError {
+  override name = 'WebhookError';
+  override code = 'GUSH_WEBHOOK';
+}
+
 /** `gush.lock` did not get its lock within the `timeout`. */
 export class LockTimeoutError extends GushError {
   override name = 'LockTimeoutError';

@@ -46,7 +46,16 @@ export interface FlowEvent {
 
 export interface JobEvent extends Omit<FlowEvent, 'type'> {
   type: (typeof JOB_EVENTS)[number];
-  job: { name: string; class: string; queue: string; state: JobState; attempt: number; label: string | null };
+  job: {
+    name: string;
+    class: string;
+    queue: string;
+    state: JobState;
+    attempt: number;
+    label: string | null;
+    /** For a sub-graph that failed: the job inside it that its error came from. */
+    origin?: string | undefined;
+  };
 }
 
 export interface WorkerEvent {
@@ -56,6 +65,13 @@ export interface WorkerEvent {
 }
 
 export type GushEvent = FlowEvent | JobEvent | WorkerEvent;
+
+/** An event without counts or error: it holds none of the user's values, so it may be stored as it is. */
+export interface EventOutline extends Partial<Pick<JobEvent, 'job'>> {
+  type: EventType;
+  at: string;
+  flow: Pick<FlowEvent['flow'], 'id' | 'name' | 'status'>;
+}
 
 /** The event that a listener to this type gets; `'*'` stands for all. */
 export type EventOf<Type extends EventType | '*'> = Type extends '*'

@@ -64,6 +64,7 @@ export async function runWorkflow<W extends WorkflowClass>(
   const time = { skipped: 0 };
   runtime.connection.adopt(await openInMemory(() => Date.now() + time.skipped));
   runtime.isolates = false;
+  runtime.stubsExternals = true;
   const entries = stubs instanceof Map ? [...(stubs as Map<JobClass | string, Stub>)] : Object.entries(stubs);
   const byName = new Map(entries.map(([key, stub]) => [isJobClass(key) ? storedName(key) : key, stub as Stub]));
   gush.use((job, next, info) => {

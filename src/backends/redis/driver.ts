@@ -1,6 +1,10 @@
 import type { IQueueBackend } from 'bullmq';
 import type { Driver } from '../bullmq/driver.js';
+import type { ForeignDriver } from '../bullmq/foreign.js';
 import type { Keyspace } from './keyspace.js';
+
+/** The server was checked at open; BullMQ's own check needs INFO and prints its warnings. */
+const UNCHECKED = { skipVersionCheck: true, skipWaitingForReady: true };
 
 /** The sorted set on which BullMQ's consumers block. Adding a job puts a member in it. */
 function markerOf(backend: IQueueBackend): string {
@@ -12,8 +16,7 @@ export function redisDriver({ connection, prefix }: Keyspace): Driver {
   return {
     async open(name, settings) {
       const { createRedisBackend } = await import('bullmq');
-      // The server was checked at open; BullMQ's own check needs INFO and prints its warnings.
-      const options = { ...settings, prefix: `${prefix}q`, skipVersionCheck: true, skipWaitingForReady: true };
+      const options = { ...settings, ...UNCHECKED, prefix: `${prefix}q` };
       return createRedisBackend(name, { ...options, connection: connection.client });
     },
 
@@ -27,6 +30,20 @@ export function redisDriver({ connection, prefix }: Keyspace): Driver {
     },
 
     passOn: (backend) => connection.client.zadd(markerOf(backend), 0, '0'),
+    guard: (call) => connection.guard(call),
+  };
+}
+
+export function redisForeignDriver({ connection }: Keyspace): ForeignDriver {
+  return {
+    async open({ queue, prefix }, isForEvents) {
+      const { createRedisBackend } = await import('bullmq');
+      const own = isForEvents ? connection.fork() : undefined;
+      const options = { ...UNCHECKED, prefix, connection: (own ?? connection).client };
+      const backend = createRedisBackend(queue, options);
+      backend.on('error', () => {});
+      return { backend, close: () => backend.close(true).finally(() => own?.close()) };
+    },
     guard: (call) => connection.guard(call),
   };
 }

@@ -1,9 +1,10 @@
 import { type Backend, type BackendOptions, FORMAT_VERSION, type OpenBackend } from '../../engine/backend.js';
 import { BackendError } from '../../engine/errors.js';
+import { BullForeignQueues } from '../bullmq/foreign.js';
 import { BullQueue } from '../bullmq/queue.js';
 import { checkFormat } from '../format.js';
 import { Connection } from './connection.js';
-import { redisDriver } from './driver.js';
+import { redisDriver, redisForeignDriver } from './driver.js';
 import { clusterAround, type Endpoint, endpointOf } from './endpoint.js';
 import { Keyspace } from './keyspace.js';
 import { Notices } from './notices.js';
@@ -52,12 +53,14 @@ async function setUp(keyspace: Keyspace, server: Server, options: BackendOptions
 
   const notices = new Notices(keyspace);
   const queue = new BullQueue(redisDriver(keyspace), options.lockDuration);
+  const foreign = new BullForeignQueues(redisForeignDriver(keyspace));
   return {
     store: new RedisStore(keyspace, notices, server.format),
     queue,
+    foreign,
     async close() {
       notices.close();
-      await queue.close();
+      await Promise.all([queue.close(), foreign.close()]);
       connection.close();
     },
   };

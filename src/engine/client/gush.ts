@@ -22,6 +22,7 @@ import { defineSchedule, type ScheduleOptions } from '../schedules/schedule.js';
 import { Scheduler } from '../schedules/scheduler.js';
 import { checkArray, checkInteger, checkName, checkOptions, refuse } from '../values/check.js';
 import type { Ttl } from '../values/duration.js';
+import { installWebhooks } from '../webhooks/webhooks.js';
 import type { Worker } from '../worker/worker.js';
 import { type Autoscale, autoscale, checkAutoscale } from './autoscale.js';
 import { type BatcherOptions, JobBatcher } from './batch.js';
@@ -83,6 +84,7 @@ export class Gush {
     this.runtime = new Runtime(applySettings(defaultConfig(), settings), callerFolder());
     this.#locks = new Locks(this.runtime);
     this.#scheduler = new Scheduler(this.runtime);
+    installWebhooks(this.runtime);
     // Keeps the connection's password out of anything that prints this object.
     Object.defineProperty(this, 'runtime', { enumerable: false });
   }

@@ -64,11 +64,16 @@ function whyUnstarted(
     const verb = waits === 'retry' ? 'retries' : waits === 'snooze' ? 'snoozed; runs again' : 'starts';
     return `${verb} in ${formatDuration(dueAt - now)}`;
   }
+  if (record.external) {
+    const job = `its job ${record.external.id} on the BullMQ queue ${spec.external!.address.queue}`;
+    const isServed = workers.some((worker) => serves(worker, queue, flow.id)) && !pausedQueues.has(queue);
+    return `waits for ${job}${isServed ? '' : `, and then for a worker on the queue ${queue}`}`;
+  }
   if (pausedQueues.has(queue)) return `the queue ${queue} is paused`;
   const serving = workers.filter((worker) => serves(worker, queue, flow.id));
   const needed = spec.task?.workflow ?? stored;
   if (serving.length === 0) return `no worker serves the queue ${queue}`;
-  if (!serving.some((worker) => worker.classes.includes(needed)))
+  if (!spec.external && !serving.some((worker) => worker.classes.includes(needed)))
     return `no worker on the queue ${queue} has the class ${needed}`;
   if (waits === 'limit') return `waits for the limit ${listed([...new Set(spec.limit!.map(({ key }) => key))])}`;
   return `waits for a free slot on the queue ${queue}`;

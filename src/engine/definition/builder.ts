@@ -1,6 +1,7 @@
 import { DefinitionError } from '../errors.js';
 import * as check from '../values/check.js';
-import { type AnyClass, isJobClass, isRunnableClass, storedName } from './classes.js';
+import { type AnyClass, isJobClass, isRunnableClass, makeJob, storedName } from './classes.js';
+import { EXTERNAL_BEHAVIOUR, EXTERNAL_OPTIONS, parseExternal } from './external.js';
 import type { JobClass } from './job.js';
 import { parseMap } from './map.js';
 import { inheritedOptions, JOB_OPTIONS, parseBehaviour } from './options.js';
@@ -53,8 +54,9 @@ export class Builder {
   readonly #workflow: AnyClass;
   readonly #outline: Outline;
   readonly #blocks: Block[] = [];
-  /** The parts of adding a job that may be asynchronous: schemas and creation middleware. */
+  /** The parts of adding a job that may be asynchronous: schemas, creation middleware and `instantiate`. */
   readonly #pending: (() => Promise<void>)[] = [];
+  readonly #jobs: NewJob[] = [];
   readonly #handlers: NewJob[] = [];
 
   constructor(workflow: AnyClass, site: Site) {
@@ -128,6 +130,16 @@ export class Builder {
     return this.#add(name, `${this.#title}#${method}`, spec, options, { args });
   }
 
+  external(given: unknown): Ref {
+    const what = `an external step of ${this.#title}`;
+    const options = check.checkOptions(given, EXTERNAL_OPTIONS, what);
+    const external = parseExternal(options, what);
+    const name = this.#name({ name: options.as }, external.name.replaceAll('/', '%2F'));
+    const behaviour = this.#behaviour(name, { ...options, queue: undefined }, EXTERNAL_BEHAVIOUR);
+    const spec: JobSpec = { ...behaviour, kind: 'external', external };
+    return this.#add(name, 'External', spec, options, { params: { data: options.data } });
+  }
+
   block(kind: Block['kind'], declare: () => unknown, given: unknown = {}): Ref {
     const what = `a ${kind} block of ${this.#title}`;
     const { after, before, when, ...defaults } = check.checkOptions(given, BLOCK_OPTIONS, what);
@@ -158,6 +170,7 @@ export class Builder {
 
   async finish(returned: unknown): Promise<Blueprint> {
     for (const complete of this.#pending) await complete();
+    for (const job of this.#jobs) this.#complete(job);
     const blueprint = this.#outline.finish(returned);
     const root = this.#handlers.find((job) => !job.spec.parents);
     if (root) throw new DefinitionError(`${root.name} has a when, but no parent to judge it on. Give it an after.`);
@@ -168,7 +181,7 @@ export class Builder {
     if (!isRunnableClass(runnable)) {
       return check.refuse(`What ${this.#title} passes to ${verb}()`, 'a Job or Workflow class', runnable);
     }
-    if (isJobClass(runnable)) checkPerform(runnable, runnable.name);
+    if (isJobClass(runnable) && !this.#site.instantiate) checkPerform(runnable, runnable.name);
     this.#site.mention(runnable);
     return runnable;
   }
@@ -207,9 +220,12 @@ export class Builder {
     for (const { ref: from, path } of refs) this.#outline.pipe(ref, from, path);
     // Encoding now, not at the end, keeps each job's values as they were when a loop reuses an object.
     if (input) job.input = this.#site.codec.encode(input, job.name, 'input');
-    if (isJobClass(runnable) && (this.#site.review || 'params' in runnable)) {
-      this.#pending.push(() => this.#review(job, runnable, refs.some(isInParams)));
-    } else this.#complete(job, runnable, refs.some(isInParams));
+    if (isJobClass(runnable)) {
+      const isPiped = refs.some(isInParams);
+      if (this.#site.review || 'params' in runnable) this.#pending.push(() => this.#review(job, runnable, isPiped));
+      if (!spec.map && hasOwnSay(runnable)) this.#pending.push(() => this.#personalize(job, runnable, isPiped));
+    }
+    this.#jobs.push(job);
     return ref;
   }
 
@@ -232,17 +248,17 @@ export class Builder {
     let params = check.checkObject(proposal.params, `params of ${job.name}`);
     if ('params' in jobClass && !isPiped) params = await validate(jobClass.params, params, 'params', job.name);
     job.input = this.#site.codec.encode({ ...input, params }, job.name, 'input');
-    this.#complete(job, jobClass, isPiped);
   }
 
-  #complete(job: NewJob, runnable: AnyClass | undefined, isPiped: boolean): void {
+  async #personalize(job: NewJob, jobClass: JobClass, isPiped: boolean): Promise<void> {
     const site = this.#site;
-    if (isJobClass(runnable) && !job.spec.map && hasOwnSay(runnable)) {
-      const params = { ...site.globals, ...this.#inputOf(job).params };
-      const facts = { params, name: job.name, workflowId: site.flowId, item: undefined, index: undefined };
-      personalize(job, runnable, facts, site, isPiped);
-    }
-    settleQueue(job, site);
+    const params = { ...site.globals, ...this.#inputOf(job).params };
+    const facts = { params, name: job.name, workflowId: site.flowId, item: undefined, index: undefined };
+    personalize(job, await makeJob(jobClass, facts, site.instantiate), site, isPiped);
+  }
+
+  #complete(job: NewJob): void {
+    settleQueue(job, this.#site);
     if (job.spec.when === 'succeeded') job.spec.when = undefined;
     if (job.spec.when) this.#handlers.push(job);
   }

@@ -1,11 +1,13 @@
 import { checkName } from '../values/check.js';
-import type { JobClass } from './job.js';
+import type { Job, JobClass } from './job.js';
 import type { WorkflowClass } from './workflow.js';
 
 /** Registered symbols rather than `instanceof`, since a project may hold two copies of gush. */
 export const KIND: unique symbol = Symbol.for('gush.kind');
 export const CONTEXT: unique symbol = Symbol.for('gush.context');
 export const CONSTRUCT: unique symbol = Symbol.for('gush.construct');
+/** Marks a job of gush's own, which the `instantiate` setting knows nothing of. */
+export const BUILT_IN: unique symbol = Symbol.for('gush.builtIn');
 
 export type AnyClass = JobClass | WorkflowClass;
 
@@ -52,6 +54,19 @@ export class Contextual<Context> {
   }
 }
 
-export function construct<T>(runnable: new (...args: never[]) => T, context: unknown): T {
-  return (runnable as unknown as typeof Contextual)[CONSTRUCT](context, () => new runnable());
+export function construct<T>(runnable: new (...args: never[]) => T, context: unknown, args: unknown[] = []): T {
+  return (runnable as unknown as typeof Contextual)[CONSTRUCT](context, () => new runnable(...(args as never[])));
+}
+
+/** `construct` calls `new` with these arguments, in such a way that field initializers can use `this.params`. */
+export type Instantiate = (jobClass: JobClass, construct: (...args: unknown[]) => Job) => Job | Promise<Job>;
+
+export function makeJob(
+  jobClass: JobClass,
+  context: unknown,
+  instantiate: Instantiate | undefined,
+): Job | Promise<Job> {
+  if (!instantiate || BUILT_IN in jobClass) return construct(jobClass, context) as Job;
+  const made = instantiate(jobClass, (...args) => construct(jobClass, context, args) as Job);
+  return Promise.resolve(made).then((job) => Object.assign(job, { [CONTEXT]: context }));
 }

@@ -1,6 +1,6 @@
 import { DefinitionError } from '../errors.js';
 import { checkInteger, checkName, LONGEST_NAME, refuse, storableText } from '../values/check.js';
-import { type AnyClass, isJobClass, storedName } from './classes.js';
+import { type AnyClass, isJobClass, makeJob, storedName } from './classes.js';
 import { hasOwnSay, personalize, settleQueue, type Site, tooManyJobs } from './site.js';
 import type { Behaviour, Blueprint, JobInput, MapSpec, NewJob } from './spec.js';
 
@@ -46,13 +46,20 @@ function itemNames(name: string, key: string, items: unknown[]): string[] {
 }
 
 /** One job for each item. `input` is the map's own, with its pipes filled. */
-export function buildItems(name: string, map: MapSpec, runnable: AnyClass, input: JobInput, site: Site): Blueprint {
+export async function buildItems(
+  name: string,
+  map: MapSpec,
+  runnable: AnyClass,
+  input: JobInput,
+  site: Site,
+): Promise<Blueprint> {
   const items = map.items === undefined ? input.over : site.codec.decode(map.items, name, 'items');
   if (!Array.isArray(items)) return refuse(`What ${name} maps over`, 'an array', items);
   if (items.length > site.maxJobs) throw tooManyJobs(name, site.maxJobs);
   const names = map.key === undefined ? undefined : itemNames(name, map.key, items);
   const stored = storedName(runnable);
-  const jobs = items.map((item: unknown, index): NewJob => {
+  const jobs: NewJob[] = [];
+  for (const [index, item] of (items as unknown[]).entries()) {
     const itemName = site.prefix + (names?.[index] ?? index);
     const job: NewJob = {
       name: itemName,
@@ -63,10 +70,11 @@ export function buildItems(name: string, map: MapSpec, runnable: AnyClass, input
     };
     if (isJobClass(runnable) && hasOwnSay(runnable)) {
       const params = { ...site.globals, ...input.params };
-      personalize(job, runnable, { params, name: itemName, workflowId: site.flowId, item, index }, site, false);
+      const facts = { params, name: itemName, workflowId: site.flowId, item, index };
+      personalize(job, await makeJob(runnable, facts, site.instantiate), site, false);
     }
     settleQueue(job, site);
-    return job;
-  });
+    jobs.push(job);
+  }
   return { jobs, params: input.params && site.codec.encode(input.params, name, 'item params') };
 }

@@ -1,7 +1,7 @@
 import { DefinitionError, LimitError } from '../errors.js';
 import { checkOptions, refuse, storableText } from '../values/check.js';
 import type { Codec } from '../values/serializer.js';
-import { type AnyClass, construct } from './classes.js';
+import { type AnyClass, construct, type Instantiate } from './classes.js';
 import type { Job, JobClass, JobFacts } from './job.js';
 import { JOB_OPTIONS, parseBehaviour } from './options.js';
 import type { NewJob } from './spec.js';
@@ -20,6 +20,7 @@ export interface Site {
   maxPayload: number;
   /** Hears of each class that the graph uses. */
   mention: (runnable: AnyClass) => void;
+  instantiate?: Instantiate | undefined;
   /** Params given at creation, by job name. */
   params?: Record<string, Record<string, unknown>>;
   /** Sees each job of a new flow before it is stored, and may change its params. */
@@ -64,8 +65,7 @@ export function hasOwnSay(jobClass: JobClass): boolean {
 }
 
 /** Asks an instance for its `workerOptions()` and `label()`. A label that needs piped params waits for the run. */
-export function personalize(job: NewJob, jobClass: JobClass, facts: JobFacts, site: Site, isPiped: boolean): void {
-  const instance = construct(jobClass, facts) as Job;
+export function personalize(job: NewJob, instance: Job, site: Site, isPiped: boolean): void {
   const options = checkOptions(instance.workerOptions?.() ?? {}, JOB_OPTIONS, `workerOptions() of ${job.name}`);
   parseBehaviour(options, job.name, site.mention, job.spec);
   if (!isPiped) job.label = labelOf(instance);

@@ -1,4 +1,5 @@
 /** The stored form of a graph: what building a workflow yields, and the rules read. Durations are milliseconds. */
+import type { ForeignAddress } from '../backend.js';
 import type { JobKind, When } from '../data.js';
 import type { Ranges } from '../values/ranges.js';
 
@@ -74,6 +75,7 @@ export interface JobSpec extends Behaviour {
   map?: MapSpec;
   gate?: { onTimeout?: 'approve' | 'fail'; onReject?: 'skip' | 'fail' };
   task?: { workflow: string; method: string };
+  external?: { address: ForeignAddress; name: string };
   /** The index of the job that it undoes. */
   undoes?: number;
 }

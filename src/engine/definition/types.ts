@@ -90,6 +90,20 @@ export type MapOptions<C, Globals> = StepOptions & {
 
 export type TaskOptions<Args> = StepOptions & ArgsField<Args, PipedFields<Args>>;
 
+export interface ExternalOptions extends Omit<JobOptions, 'isolate'>, Placement {
+  /** The other worker's BullMQ queue. */
+  queue: string;
+  /** The BullMQ job's name, and the step's unless `as` is given. The queue's name by default. */
+  name?: string;
+  as?: string;
+  /** References may stand in it. */
+  data?: unknown;
+  /** The queue's key prefix on Redis; `bull` by default. */
+  prefix?: string;
+  /** The queue's schema on PostgreSQL; `bullmq` by default. */
+  schema?: string;
+}
+
 export interface GateOptions extends Placement {
   when?: When;
   optional?: boolean;

@@ -83,6 +83,11 @@ export abstract class Workflow<Globals extends object = Record<string, unknown>>
     return part(this, 'builder').task(method, options[0]) as never;
   }
 
+  /** Adds a job for a plain BullMQ worker on the same server. What that returns or throws is the step's outcome. */
+  external<Output = unknown>(options: T.ExternalOptions): Ref<Output> {
+    return part(this, 'builder').external(options) as never;
+  }
+
   /** Each thing that `declare` adds runs after the one before. */
   sequential<Output = unknown>(declare: () => void, options?: T.BlockOptions): Ref<OrUntyped<Output>> {
     return part(this, 'builder').block('sequential', declare, options) as never;

@@ -22,11 +22,14 @@ export interface Host {
   /** All of the job's properties, as JSON. */
   properties(json: string): void;
   label(text: string): void;
+  /** Lets another job use this one's slot meanwhile. Only a worker has slots. */
+  withoutSlot?<T>(wait: () => Promise<T>): Promise<T>;
 }
 
 export type Order =
   | { is: 'skip'; reason: string | undefined }
   | { is: 'snooze'; delay: number }
+  | { is: 'delegate' }
   | { is: 'expand'; workflow: WorkflowClass; args: unknown };
 
 const LARGEST_PROPERTIES = 64 * 1024;
@@ -144,18 +147,18 @@ export class Context implements JobContext {
   }
 
   skip(reason?: string): Directive {
-    return this.#order({ is: 'skip', reason: reason === undefined ? undefined : format(reason).slice(0, 1000) });
+    return this.order({ is: 'skip', reason: reason === undefined ? undefined : format(reason).slice(0, 1000) });
   }
 
   snooze(delay: Duration): Directive {
-    return this.#order({ is: 'snooze', delay: parseDuration(delay, `The snooze of ${this.name}`) });
+    return this.order({ is: 'snooze', delay: parseDuration(delay, `The snooze of ${this.name}`) });
   }
 
   expand(workflow: WorkflowClass, options: unknown = {}): Directive {
     if (this.#assignment.node.spec.kind === 'undo')
       throw new DefinitionError(`${this.name} is an undo, and cannot expand.`);
     const { args = [] } = checkOptions(options, ['args'], `expand() of ${this.name}`);
-    return this.#order({ is: 'expand', workflow, args });
+    return this.order({ is: 'expand', workflow, args });
   }
 
   log(...parts: unknown[]): void {
@@ -189,11 +192,15 @@ export class Context implements JobContext {
     return exec(command, args, options, this.#host);
   }
 
+  withoutSlot<T>(wait: () => Promise<T>): Promise<T> {
+    return this.#host.withoutSlot?.(wait) ?? wait();
+  }
+
   get #parents(): Inputs {
     return (this.#inputs ??= new Inputs(this.name, this.#assignment.parents, this.#codec));
   }
 
-  #order(order: Order): Directive {
+  order(order: Order): Directive {
     (this.orders ??= []).push(order);
     return order as unknown as Directive;
   }

@@ -1,10 +1,11 @@
 /** Runs one attempt of a job in this process. */
-import { construct, CONTEXT, isJobClass, isWorkflowClass } from '../definition/classes.js';
+import { BUILT_IN, construct, isJobClass, isWorkflowClass, makeJob } from '../definition/classes.js';
 import { Job } from '../definition/job.js';
 import type { Registry } from '../definition/registry.js';
 import { validate } from '../definition/schema.js';
 import { labelOf } from '../definition/site.js';
 import { AbortJob, DefinitionError, isGushError } from '../errors.js';
+import { performExternal } from '../external/step.js';
 import type { Assignment } from '../rules/assignment.js';
 import type { Outcome } from '../rules/conclude.js';
 import type { Node } from '../rules/model.js';
@@ -17,6 +18,7 @@ import { expandMap, expandWorkflow, siteInside } from './expansion.js';
 
 /** Whether this process has the code for a job. */
 export function canRun(registry: Registry, { class: stored, spec }: Node): boolean {
+  if (spec.external) return true;
   if (spec.task) {
     const workflow = registry.get(spec.task.workflow);
     return isWorkflowClass(workflow) && spec.task.method in workflow.prototype;
@@ -26,7 +28,9 @@ export function canRun(registry: Registry, { class: stored, spec }: Node): boole
     : isJobClass(registry.get(stored));
 }
 
-class TaskJob extends Job {
+/** Stands for a task or an external step, which have no class of their own. */
+class BareJob extends Job {
+  static readonly [BUILT_IN] = true;
   perform!: () => unknown;
 }
 
@@ -91,7 +95,7 @@ export class Execution {
     const context = this.#context;
     const { node, flow } = this.#assignment;
     const { registry, config, middleware } = this.#runtime;
-    const jobClass = node.spec.task ? TaskJob : registry.job(node.class);
+    const jobClass = node.spec.task || node.spec.external ? BareJob : registry.job(node.class);
     // Decoded before any of the job's code runs, so that a value which cannot be read has no effects.
     const { input } = context;
     if (node.spec.pipes && 'params' in jobClass)
@@ -99,13 +103,11 @@ export class Execution {
     context.decodeParams();
 
     this.#isInUserCode = true;
-    const job =
-      config.instantiate && !node.spec.task
-        ? await config.instantiate(jobClass)
-        : (construct(jobClass, context) as Job);
-    job[CONTEXT] = context;
+    const made = makeJob(jobClass, context, config.instantiate);
+    const job = made instanceof Promise ? await made : made;
     this.#job = job;
     if (node.spec.task) job.perform = () => this.#callTask(job);
+    if (node.spec.external) job.perform = () => performExternal(this.#runtime, node, context);
     const label = node.record.label === undefined ? labelOf(job) : undefined;
     if (label !== undefined) this.#host.label(label);
     if (job.shouldRun && (await job.shouldRun()) === false) return { is: 'skipped' };
@@ -153,6 +155,7 @@ export class Execution {
         `${name} called ${ignored.is}() and did not return it. Write: return this.${ignored.is}(…).`,
       );
     const order = orders[0]!;
+    if (order.is === 'delegate') return { is: 'delegated' };
     if (order.is === 'snooze') return { is: 'snoozed', delay: order.delay };
     if (order.is === 'skip')
       return { is: 'skipped', reason: order.reason && this.#codec.encode(order.reason, name, 'reason') };

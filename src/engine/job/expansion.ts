@@ -46,5 +46,5 @@ export async function expandMap(
   if (isJobClass(runnable) && 'params' in runnable && pipes.some(({ path }) => path[0] === 'params')) {
     input.params = await validate(runnable.params, input.params, 'params', node.name);
   }
-  return { is: 'expanded', blueprint: buildItems(node.name, map!, runnable, input, site) };
+  return { is: 'expanded', blueprint: await buildItems(node.name, map!, runnable, input, site) };
 }

@@ -20,10 +20,8 @@ export type ToChild =
   | { is: 'run'; assignment: Assignment }
   | { is: 'abort'; reason: StoredError };
 
-type Report = { [K in Exclude<keyof Host, 'signal'>]: { is: K; value: Parameters<Host[K]>[0] } }[Exclude<
-  keyof Host,
-  'signal'
->];
+type Reported = Exclude<keyof Host, 'signal' | 'withoutSlot'>;
+type Report = { [K in Reported]: { is: K; value: Parameters<Host[K]>[0] } }[Reported];
 
 export type FromChild =
   | Report

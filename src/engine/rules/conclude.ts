@@ -2,7 +2,9 @@
 import { DEFAULT_BACKOFF } from '../definition/options.js';
 import type { BackoffSpec, Blueprint } from '../definition/spec.js';
 import { WorkerLost } from '../errors.js';
+import { isSettled } from '../states.js';
 import type { Draft } from './draft.js';
+import { awaits, FOREIGN_PREFIX, hastenWatch, watchOf } from './external.js';
 import type { Node } from './model.js';
 import { expand } from './place.js';
 import { archive, fail, makeReady, settle, succeed } from './transitions.js';
@@ -15,6 +17,8 @@ export type Outcome =
   | { is: 'snoozed'; delay: number }
   /** `first` is set once the indexes for its jobs are reserved. */
   | { is: 'expanded'; blueprint: Blueprint; first?: number }
+  /** Another system's worker has the job. */
+  | { is: 'delegated' }
   /** The worker is closing. */
   | { is: 'interrupted' }
   /** This worker cannot read the job's values. */
@@ -35,6 +39,19 @@ export function backoffDelay({ type, delay, max, jitter }: BackoffSpec, failures
 }
 
 export function conclude(draft: Draft, job: Node, outcome: Outcome): void {
+  if (job.record.external) return concludeExternal(draft, job, outcome);
+  concludeAttempt(draft, job, outcome);
+}
+
+function concludeExternal(draft: Draft, job: Node, outcome: Outcome): void {
+  const watch = watchOf(job);
+  concludeAttempt(draft, job, outcome);
+  const node = draft.edit(job);
+  if (outcome.is === 'failed' && !isSettled(node.state)) node.record.external = undefined;
+  if (!awaits(node, watch)) hastenWatch(draft, watch.id.slice(FOREIGN_PREFIX.length), watch);
+}
+
+function concludeAttempt(draft: Draft, job: Node, outcome: Outcome): void {
   if (outcome.is === 'succeeded') return succeed(draft, job, outcome.output);
   const node = draft.edit(job);
   const { record } = node;

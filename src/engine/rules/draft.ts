@@ -143,6 +143,10 @@ export class Draft {
     this.#count(stored, stored.state, -1);
   }
 
+  isDiscarded(index: number): boolean {
+    return this.#discarded?.has(index) === true;
+  }
+
   /** The draft's own copy of the flow, under a new epoch. It and the top level of its meta may be changed. */
   editFlow(): FlowState {
     if (this.flow === this.known.flow) this.flow = { ...this.flow, epoch: uniqueId(), meta: { ...this.flow.meta } };

@@ -1,7 +1,8 @@
 /** What the engine keeps in a store's opaque fields. Times are milliseconds on the store's clock. */
-import type { FlowHead, FlowRow, JobRow, Ticket } from '../backend.js';
+import type { FlowHead, FlowRow, ForeignAddress, JobRow, Ticket } from '../backend.js';
 import type { AttemptData, DecisionData } from '../data.js';
 import type { JobSpec, Source } from '../definition/spec.js';
+import type { EventOutline } from '../events.js';
 import type { JobState } from '../states.js';
 import { listOf, type Ranges, sizeOf, span } from '../values/ranges.js';
 
@@ -70,6 +71,8 @@ export interface JobRecord {
   /** Part of its idempotency key. */
   generation?: number;
   scope?: Scope;
+  /** The foreign job of an external step's attempt and, once that is added, the lease in which the step sleeps. */
+  external?: { id: string; since: number; lease?: string };
   decision?: Decision;
   /** The first failure that counts, among itself and the jobs upstream in its scope. */
   cause?: number;
@@ -150,7 +153,9 @@ export interface Parcel extends Route {
 export type Chore =
   | { is: 'deadline'; jobs: Ranges }
   | { is: 'cooldown' }
-  | { is: 'relay'; job: string; params: Record<string, unknown> };
+  | { is: 'relay'; to: string; event: EventOutline }
+  /** Follows the foreign job of an external step. With `wasAdded`, nothing is still adding it. */
+  | { is: 'watch'; job: number; id: string; address: ForeignAddress; wasAdded?: boolean };
 
 export interface LeaseBody {
   uid: string;

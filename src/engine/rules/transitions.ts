@@ -4,6 +4,7 @@ import { UNDOING } from '../definition/spec.js';
 import type { JobState } from '../states.js';
 import { append } from '../values/ranges.js';
 import type { Draft } from './draft.js';
+import { openWatch } from './external.js';
 import type { Node } from './model.js';
 
 type Settled = Exclude<JobState, 'pending' | 'enqueued' | 'running' | 'waiting'>;
@@ -55,6 +56,10 @@ export function begin(draft: Draft, job: Node, worker: string): Node {
   const node = draft.edit(job);
   const { record } = node;
   node.state = 'running';
+  if (node.spec.external) {
+    if (!record.external) openWatch(draft, node);
+    else if (record.startedAt !== undefined) return node;
+  }
   record.attempts = (record.attempts ?? 0) + 1;
   record.startedAt = draft.now;
   record.worker = worker;

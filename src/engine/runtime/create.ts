@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Site } from '../definition/site.js';
 import { type Blueprint, FLOW, type FlowInput } from '../definition/spec.js';
 import { FlowConflictError, FlowOverlapError } from '../errors.js';
+import { foreignQueues } from '../external/step.js';
 import { advance } from '../rules/advance.js';
 import { Draft } from '../rules/draft.js';
 import { type FlowMeta, type FlowState, toFlowState } from '../rules/model.js';
@@ -126,6 +127,8 @@ async function store(
   starts: boolean,
 ): Promise<Created> {
   if (!runtime.connection.isOpen) await runtime.connection.open();
+  const external = blueprint.jobs.find(({ spec }) => spec.external);
+  if (external && !runtime.stubsExternals) await foreignQueues(runtime, external.name);
   const draft = draftOf(runtime, recipe.name, prepared, policy, blueprint, starts);
   const write = runtime.seal(draft);
   for (;;) {

@@ -1,4 +1,4 @@
-import { type EventOf, EVENTS, type EventType, type FlowEvent, type GushEvent, type JobEvent } from '../events.js';
+import { type EventOf, type EventOutline, EVENTS, type EventType, type GushEvent, type JobEvent } from '../events.js';
 import type { Draft, Happening } from '../rules/draft.js';
 import type { FlowState } from '../rules/model.js';
 import { checkChoice, checkFunction } from '../values/check.js';
@@ -7,12 +7,15 @@ import { countsOf } from './counts.js';
 
 type Listener = (event: never) => unknown;
 
-/** Has a job run for each of some events. The job is recorded in the write that causes the event. */
+/** A listener that misses nothing: each event is stored in the write that causes it, until some worker has delivered it. */
 export interface Relay {
+  /** The same in every process. */
+  name: string;
   events: readonly EventType[];
-  /** The stored name of the job's class. Its own flows are not relayed. */
-  job: string;
-  params: Record<string, unknown>;
+  /** The name of the flows that it makes itself, whose events it does not get. */
+  ignores: string;
+  /** Takes no slot. It is called again, with the same key, if it rejects or its worker dies. */
+  deliver(key: string, event: EventOutline, signal: AbortSignal): Promise<void>;
 }
 
 export class Emitter {
@@ -63,15 +66,10 @@ export class Emitter {
 
   /** Adds to the draft a chore for each relayed event. */
   record(draft: Draft): void {
-    if (this.relays.length === 0 || this.relays.some(({ job }) => job === draft.flow.name)) return;
-    for (const happening of draft.happenings) {
-      for (const { events, job, params } of this.relays) {
-        if (!events.includes(happening.type)) continue;
-        draft.open(
-          null,
-          { chore: { is: 'relay', job, params: { ...params, event: outline(draft, happening) } } },
-          draft.now,
-        );
+    for (const { name, events, ignores } of this.relays) {
+      for (const happening of ignores === draft.flow.name ? [] : draft.happenings) {
+        if (events.includes(happening.type))
+          draft.open(null, { chore: { is: 'relay', to: name, event: outline(draft, happening) } }, draft.now);
       }
     }
   }
@@ -79,13 +77,6 @@ export class Emitter {
   #wants(type: EventType): boolean {
     return this.#listeners.has(type) || this.#listeners.has('*');
   }
-}
-
-/** An event without counts or error: it holds none of the user's values, so it may be stored as it is. */
-export interface EventOutline extends Partial<Pick<JobEvent, 'job'>> {
-  type: EventType;
-  at: string;
-  flow: Pick<FlowEvent['flow'], 'id' | 'name' | 'status'>;
 }
 
 /** One write may take a job through several states, and each event tells of its own. */
@@ -97,11 +88,19 @@ const STATE_AT: Partial<Record<EventType, JobEvent['job']['state']>> = {
 function outline({ flow: { id, name, status }, now }: Draft, { type, node }: Happening): EventOutline {
   const event: EventOutline = { type, at: new Date(now).toISOString(), flow: { id, name, status } };
   if (!node) return event;
-  const { attempts = 0, history, label = null } = node.record;
+  const { attempts = 0, history, label = null, origin } = node.record;
   const attempt = type === 'job.retrying' ? history!.at(-1)!.attempt : attempts;
   return {
     ...event,
-    job: { name: node.name, class: node.class, queue: node.queue, state: STATE_AT[type] ?? node.state, attempt, label },
+    job: {
+      name: node.name,
+      class: node.class,
+      queue: node.queue,
+      state: STATE_AT[type] ?? node.state,
+      attempt,
+      label,
+      origin,
+    },
   };
 }
 

@@ -40,7 +40,14 @@ export async function withdraw(runtime: Runtime, leases: LeaseRow[]): Promise<vo
     if (!deliveries.has(delivery)) deliveries.set(delivery, { id: delivery, queue, leases: [] });
     deliveries.get(delivery)!.leases.push(id);
   }
-  await Promise.allSettled(
-    [...deliveries.values()].map((delivery) => runtime.connection.queue((queue) => queue.withdraw(delivery))),
-  );
+  await Promise.allSettled([
+    ...[...deliveries.values()].map((delivery) => runtime.connection.queue((queue) => queue.withdraw(delivery))),
+    ...leases.filter(({ queue }) => queue === null).map((lease) => withdrawForeignJob(runtime, lease)),
+  ]);
+}
+
+/** A worker's chore does this too, but none may be running, and the other system's worker may start at any time. */
+async function withdrawForeignJob({ connection }: Runtime, { body }: LeaseRow): Promise<void> {
+  const { chore } = JSON.parse(body) as LeaseBody;
+  if (chore?.is === 'watch') await (await connection.open()).foreign?.remove(chore.address, chore.id);
 }

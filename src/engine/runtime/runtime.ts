@@ -36,6 +36,8 @@ export class Runtime {
   isStrict = false;
   /** Unset by the test kit, whose stubs exist only in this process. */
   isolates = true;
+  /** Set by the test kit, whose backend has no BullMQ queues. */
+  stubsExternals = false;
   readonly registry = new Registry();
   readonly middleware = new Chain();
   readonly resources = new Map<string, Resource>();
@@ -89,7 +91,7 @@ export class Runtime {
   }
 
   siteFor(place: Pick<Site, 'flowId' | 'prefix' | 'queue' | 'globals' | 'codec' | 'params'>): Site {
-    const { maxJobs, maxPayload } = this.config;
+    const { maxJobs, maxPayload, instantiate } = this.config;
     const { flowId, prefix, queue, globals, codec, params } = place;
     return {
       flowId,
@@ -100,6 +102,7 @@ export class Runtime {
       params,
       maxJobs,
       maxPayload,
+      instantiate,
       mention: this.#mention,
       review: this.middleware.create,
     };

@@ -1,9 +1,10 @@
 import type { Target } from '../backend.js';
-import type { Job, JobClass } from '../definition/job.js';
+import type { Instantiate } from '../definition/classes.js';
 import { SettingsError } from '../errors.js';
 import * as check from '../values/check.js';
 import { type Duration, parseDuration, parseTtl, type Ttl } from '../values/duration.js';
 import { json, type Serializer } from '../values/serializer.js';
+import { parseWebhooks, type Webhook, type WebhookTarget } from '../webhooks/settings.js';
 import { LOG_LEVELS, type Logger, type LogLevel } from './logger.js';
 
 export interface Settings {
@@ -35,8 +36,10 @@ export interface Settings {
   serializer?: Serializer;
   /** The Gushfile that isolated jobs are loaded from, if it is not the nearest one. */
   gushfile?: string;
-  /** Makes the instance for each attempt, in place of `new`. */
-  instantiate?: (jobClass: JobClass) => Job | Promise<Job>;
+  /** Makes a job in place of `new`: for each attempt, and at creation if it has `workerOptions()` or `label()`. */
+  instantiate?: Instantiate;
+  /** Targets that are sent signed events. Give every process the same. */
+  webhooks?: readonly Webhook[];
 }
 
 export interface Config {
@@ -56,6 +59,7 @@ export interface Config {
   serializer: Serializer;
   gushfile: string | undefined;
   instantiate: Settings['instantiate'];
+  webhooks: WebhookTarget[];
 }
 
 const SHORTEST_LOCK = 100;
@@ -112,6 +116,7 @@ const PARSERS: { [K in keyof Config]: (value: unknown, what: string) => Config[K
       : check.refuse(what, 'an object with encode and decode, such as json()', value),
   gushfile: (value, what) => (typeof value === 'string' ? value : check.refuse(what, 'a path', value)),
   instantiate: (value, what) => check.checkFunction(value as Config['instantiate'], what),
+  webhooks: parseWebhooks,
 };
 
 export function defaultConfig(): Config {
@@ -132,6 +137,7 @@ export function defaultConfig(): Config {
     serializer: json(),
     gushfile: undefined,
     instantiate: undefined,
+    webhooks: [],
   };
 }
 

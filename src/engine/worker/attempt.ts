@@ -100,6 +100,10 @@ export class Attempt implements Host {
     this.#note({ label });
   }
 
+  withoutSlot<T>(wait: () => Promise<T>): Promise<T> {
+    return this.#shop.slots.lend(wait);
+  }
+
   get lacksEarlierLog(): boolean {
     return this.#journal?.lacksEarlier === true;
   }

@@ -1,23 +1,28 @@
 /** What any worker does for a lease that has come due, without a slot. */
 import type { LeaseRow } from '../backend.js';
 import { isGushError } from '../errors.js';
-import { type Chore, isAdvancing, type LeaseBody, toFlowState } from '../rules/model.js';
+import { watchForeignJob } from '../external/watch.js';
+import { isAdvancing, type LeaseBody, toFlowState } from '../rules/model.js';
 import { enforceDeadlines, isOverdue } from '../rules/repair/decisions.js';
 import type { Operation } from '../rules/repair/repair.js';
-import { createFlow } from '../runtime/create.js';
+import { wakeLease } from '../runtime/dormant.js';
 import { operate } from '../runtime/operate.js';
-import { jobRecipe } from '../runtime/recipes.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { FlowView } from '../runtime/view.js';
 import { listOf } from '../values/ranges.js';
+import { relayEvent } from './relay.js';
 import type { Workshop } from './workshop.js';
 
 /** Every chore is safe to repeat, so it needs no claim. If it fails, it comes due again. */
 export async function doChore(shop: Workshop, lease: LeaseRow): Promise<void> {
   const { runtime } = shop;
-  const { uid, at, chore, tickets = [] } = JSON.parse(lease.body) as LeaseBody;
+  const body = JSON.parse(lease.body) as LeaseBody;
+  const { uid, at, chore, tickets = [] } = body;
+  let againAt: number | undefined;
   if (chore!.is === 'deadline') await meetDeadline(runtime, lease.flow, uid, at, chore!.jobs);
-  else if (chore!.is === 'relay') await relay(runtime, lease.id, chore!);
+  else if (chore!.is === 'relay') againAt = await relayEvent(shop, lease.id, chore!, at);
+  else if (chore!.is === 'watch') againAt = await watchForeignJob(shop, lease, body);
+  if (againAt !== undefined) return wakeLease(runtime, lease.id, null, againAt);
   const leave = tickets.map(({ key, holder }) => ({ key, holder }));
   await runtime.send({ flow: lease.flow, epoch: null, close: [lease.id], leave });
 }
@@ -53,8 +58,4 @@ async function operateUnlessGone(runtime: Runtime, id: string, uid: string, oper
   } catch (error) {
     if (!isGushError(error, 'GUSH_FLOW_NOT_FOUND')) throw error;
   }
-}
-
-async function relay(runtime: Runtime, id: string, { job, params }: Chore & { is: 'relay' }): Promise<void> {
-  await createFlow(runtime, jobRecipe(runtime, job, { id: `event-${id}`, params }), true);
 }

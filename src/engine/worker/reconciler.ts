@@ -2,11 +2,14 @@ import type { Amendment, LeaseRow } from '../backend.js';
 import { type LeaseBody, toFlowState } from '../rules/model.js';
 import { assignDeliveries, type Offer } from '../runtime/committer.js';
 import { readWorkers } from '../runtime/presence.js';
+import { within } from '../runtime/timing.js';
 import { hasEnded } from '../states.js';
 import { doChore, freeUnstartedJobs } from './chores.js';
 import type { Workshop } from './workshop.js';
 
 const BATCH = 500;
+/** How long a closing worker waits for a chore that depends on another system. */
+const CHORES_GRACE = 2000;
 /** A lease that has waited long in a queue is looked at less often, but at least this often. */
 const LONGEST_CHECK_INTERVAL = 300_000;
 
@@ -17,13 +20,18 @@ const LONGEST_CHECK_INTERVAL = 300_000;
 export class Reconciler {
   readonly #shop: Workshop;
   readonly #chores = new Map<string, Promise<void>>();
+  #sweeping: Promise<number> | undefined;
 
   constructor(shop: Workshop) {
     this.#shop = shop;
   }
 
   /** Answers how long it is until the next lease is due. */
-  async sweep(): Promise<number> {
+  sweep(): Promise<number> {
+    return (this.#sweeping = this.#sweep());
+  }
+
+  async #sweep(): Promise<number> {
     const { connection, checkInterval } = this.#shop.runtime;
     const sentAt = Date.now();
     const { leases, next, now } = await connection.store((store) => store.dueLeases(BATCH, checkInterval));
@@ -34,7 +42,15 @@ export class Reconciler {
     return next === null ? Infinity : next - connection.clock.now();
   }
 
-  async idle(): Promise<void> {
+  /** A `gush run` may be the only worker there is, so it also does the chores that the end of its flow has left. */
+  async finish(): Promise<void> {
+    const { remit, choresEnd } = this.#shop;
+    const lastSweep = Promise.allSettled([this.#sweeping, remit.flowId !== null && this.#sweep()]);
+    await within(
+      CHORES_GRACE,
+      lastSweep.then(() => Promise.all(this.#chores.values())),
+    );
+    choresEnd.abort();
     await Promise.all(this.#chores.values());
   }
 

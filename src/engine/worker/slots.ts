@@ -45,6 +45,13 @@ export class Slots {
     this.#passOn();
   }
 
+  /** Frees a taken slot during a wait. It is taken back whether or not one is free, so what follows must be brief. */
+  async lend<T>(wait: () => Promise<T>): Promise<T> {
+    if (this.#isExclusive) return wait();
+    this.give(1);
+    return wait().finally(() => this.#used++);
+  }
+
   /** Trades the slots that a lease holds for one slot with no other in use, until that is given back. */
   takeAlone(held: number): Turn {
     let grant!: () => void;

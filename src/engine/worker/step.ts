@@ -5,6 +5,7 @@ import { advance } from '../rules/advance.js';
 import { type Assignment, needAssignment, type Parents, type SharedParents } from '../rules/assignment.js';
 import { conclude, declineDelay } from '../rules/conclude.js';
 import { Draft } from '../rules/draft.js';
+import { delegate } from '../rules/external.js';
 import { isAdvancing, type LeaseBody, type Node } from '../rules/model.js';
 import { expireUnstarted, isOverdue } from '../rules/repair/decisions.js';
 import {
@@ -127,7 +128,11 @@ export class Step {
       else {
         this.concluded.add(attempt);
         if (outcome.is === 'declined') this.#shop.complain(`${outcome.why} The job is left for another worker.`);
-        conclude(draft, node, outcome);
+        if (outcome.is !== 'delegated' || node.record.doomed === 'abort') conclude(draft, node, outcome);
+        else {
+          delegate(draft, node, this.#tickets);
+          this.#tickets = [];
+        }
       }
     }
     if (this.reserving.length > 0) reserveIndexes(draft, this.reserving);
@@ -205,7 +210,11 @@ export class Step {
       this.#shop.complain(`This worker lacks the class ${node.class}, and leaves its jobs for one that has it.`);
       this.#declinedUntil ??= draft.now + declineDelay();
       this.#outbox.add(draft, node, { ...this.#holding.route, dueAt: this.#declinedUntil });
-    } else if (node.spec.limit && keysOf(node).length > this.#tickets.length) {
+    } else if (
+      node.spec.limit &&
+      node.record.external?.lease === undefined &&
+      keysOf(node).length > this.#tickets.length
+    ) {
       joinLine(draft, node, this.#tickets);
       this.#tickets = [];
     } else return true;

@@ -248,13 +248,15 @@ export class Worker {
     for (const run of this.#runs.keys()) run.wake();
     const drained = (async () => {
       await this.#feeder.close();
-      await Promise.all([...this.#runs.values(), this.#reconciler.idle()]);
+      await Promise.all(this.#runs.values());
+      if (this.#isUp) await this.#reconciler.finish();
     })();
     if (!(await within(grace - windDown, drained))) {
       for (const run of this.#runs.keys()) run.interrupt(windDown / 5);
       await within(Math.max(LEAST_PATIENCE, windDown * 0.4), drained);
     }
     shop.isClosed = true;
+    shop.choresEnd.abort();
     for (const run of this.#runs.keys()) run.wake();
     this.#stopListening?.();
     const disposed = shop.resources.dispose((error) => runtime.warn('Could not dispose of a resource', error));

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { hostname } from 'node:os';
 import type { Host } from '../job/context.js';
 import type { IsolatePool } from '../job/isolation.js';
@@ -44,11 +45,14 @@ export class Workshop {
   isClosing = false;
   /** It has given up on storing anything more. */
   isClosed = false;
+  /** Aborted when a closing worker no longer waits for its chores. */
+  readonly choresEnd = new AbortController();
   readonly #startedAt: string;
   #isolates: IsolatePool | undefined;
   readonly #complaints = new Map<string, number>();
 
   constructor(runtime: Runtime, remit: Remit, onFreeSlot: () => void) {
+    setMaxListeners(0, this.choresEnd.signal);
     this.runtime = runtime;
     this.remit = remit;
     this.slots = new Slots(remit.concurrency, onFreeSlot);

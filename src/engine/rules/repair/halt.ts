@@ -34,8 +34,12 @@ export function halt(repair: Repair, scope: number, { why, running }: Halt): voi
       inside.add(index);
       markHalted(repair, index, 'failure');
     } else if (state === 'pending') repair.edit(node).record.doomed = true;
-    else if (state !== 'running' || running === 'cancel') settle(repair, node, 'cancelled');
-    else if (record.doomed !== 'abort') repair.edit(node).record.doomed = running === 'abort' ? 'abort' : true;
+    else if ((state !== 'running' && !record.external) || running === 'cancel') settle(repair, node, 'cancelled');
+    else if (record.doomed !== 'abort') {
+      repair.edit(node).record.doomed = running === 'abort' ? 'abort' : true;
+      // An external step that sleeps gets a new lease, and so hears of it.
+      if (running === 'abort' && state !== 'running') repair.revoked.add(index);
+    }
   }
 }
 

@@ -5,6 +5,7 @@ import { hasEnded, isSettled } from '../../states.js';
 import { listOf, toRanges } from '../../values/ranges.js';
 import { followUps } from '../advance.js';
 import { counterKey } from '../draft.js';
+import { awaits, hastenWatch, type WatchChore, watchOf } from '../external.js';
 import { isAdvancing, type LeaseBody, needsLease, type Node, type Scope } from '../model.js';
 import { dispatchAll, leaveLines } from '../routing.js';
 import { survey } from '../verdict.js';
@@ -67,6 +68,7 @@ export function reassign(repair: Repair, leases: LeaseRow[]): void {
     const body = JSON.parse(lease.body) as LeaseBody;
     if (body.uid !== repair.flow.meta.uid) continue;
     if (!body.chore) revise(repair, lease, body, owned);
+    else if (body.chore.is === 'watch') reviseWatch(repair, lease, body.chore);
     else if (body.chore.is === 'deadline' && lease.token === null && isMoot(repair, body.at, body.chore.jobs))
       close(repair, lease, body);
   }
@@ -77,6 +79,12 @@ export function reassign(repair: Repair, leases: LeaseRow[]): void {
     repair,
     unowned.sort((a, b) => a.index - b.index),
   );
+}
+
+function reviseWatch(repair: Repair, lease: LeaseRow, chore: WatchChore): void {
+  const before = repair.known.nodes.get(chore.job);
+  if (awaits(before, chore) && (repair.isDiscarded(chore.job) || !awaits(repair.peek(chore.job), chore)))
+    hastenWatch(repair, lease.id, watchOf(before));
 }
 
 function isMoot(repair: Repair, time: number, jobs: number[]): boolean {
