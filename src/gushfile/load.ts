@@ -11,6 +11,7 @@ import { originOf, shortPath } from './origin.js';
 type Exports = Record<string, unknown>;
 
 const require = createRequire(import.meta.url);
+const exported = new WeakMap<Gush, Exports>();
 /** How jiti words a syntax error. */
 const PARSE_FAILURE = /^\w+: (?:\w+: )?([^]*?)\s*\n (.+):(\d+):\d+$/;
 
@@ -69,8 +70,15 @@ export async function loadGushfile(path: string): Promise<Gush> {
     gush.runtime.home = dirname(gushfile);
     gush.runtime.isStrict = true;
     gush.override({ gushfile });
+    exported.set(gush, exports);
     return gush;
   } catch (error) {
     throw loadFailure(gushfile, error);
   }
+}
+
+/** What the Gushfile of this `Gush` exports under a name. */
+export function exportOf(gush: Gush, name: string): unknown {
+  const exports = exported.get(gush);
+  return exports?.[name] ?? (exports?.default as Exports | undefined)?.[name];
 }
