@@ -61,6 +61,13 @@ test('standard output holds only the result, whatever the Gushfile and its jobs 
   expect(stderr).toMatch(/loading\nraw\n[^]*printed by Echo/);
 });
 
+test('what an isolated job prints stays out of the JSON too', async () => {
+  const cli = shop(`export class Apart extends Workflow { configure() { this.run(Echo, { isolate: true }); } }`);
+  const { stdout, stderr } = await cli.run(['run', 'Apart', '--json']);
+  expect(JSON.parse(stdout).status).toBe('finished');
+  expect(stderr).toContain('printed by Echo');
+});
+
 test('list gives the newest first, and ranges in order of creation', async () => {
   const cli = shop();
   for (const id of ['a', 'b', 'c']) await cli.ok(id === 'b' ? 'create-and-start' : 'create', 'Say', '--id', id);

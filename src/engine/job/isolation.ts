@@ -48,8 +48,11 @@ class Isolate {
       serialization: 'advanced',
       detached: true,
       execArgv: [],
-      stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
+      stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
     });
+    // Through this process's streams, as any job's output goes, so that a live view or --json can steer it.
+    for (const name of ['stdout', 'stderr'] as const)
+      this.#child[name]?.on('data', (chunk: Buffer) => process[name].write(chunk));
     this.#child.on('message', (message: FromChild) => {
       if (message.is === 'programs') this.#programs = message.pids;
       else this.#listener?.(message);
