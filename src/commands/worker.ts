@@ -4,6 +4,7 @@ import { GushCommand } from '../cli/command.js';
 import { UsageError } from '../cli/failure.js';
 import { concurrencyFlag } from '../cli/inputs.js';
 import { printEvent } from '../cli/logging.js';
+import { metricsFlags, serveMetrics } from '../cli/serving.js';
 import { onInterrupt } from '../cli/signals.js';
 
 export default class Worker extends GushCommand<typeof Worker> {
@@ -33,6 +34,7 @@ export default class Worker extends GushCommand<typeof Worker> {
         throw new UsageError('--autoscale must be two rising whole numbers from 1, such as 2:32.');
       },
     })(),
+    ...metricsFlags,
     verbose: Flags.boolean({ char: 'v', summary: 'Print every event; with --json, one object a line.' }),
   };
   protected override readonly runsJobs = true;
@@ -46,7 +48,8 @@ export default class Worker extends GushCommand<typeof Worker> {
     const interrupted = once(signal, 'abort');
     // Signal handlers alone do not keep Node running.
     setInterval(() => {}, 60_000);
-    const worker = await gush.worker({ queues, concurrency, autoscale });
+    const metrics = await serveMetrics(gush, this.flags);
+    const worker = (metrics.worker = await gush.worker({ queues, concurrency, autoscale }));
     await interrupted;
     await worker.close();
   }

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { noteActivity } from '../activity/recorder.js';
 import type { Claim, Claimed, Verdict, Write } from '../backend.js';
 import { isGushError, ShutdownError } from '../errors.js';
 import { followUps } from '../rules/advance.js';
@@ -207,6 +208,7 @@ export class LeaseRun implements Observer {
       if (reservation >= 0) placeReservations(step, verdict.counted[reservation]!, verdict.tally!, maxJobs);
     }
     logHappenings(this.#shop.runtime.logger, draft);
+    noteActivity(this.#shop.runtime, draft);
     this.#shop.runtime.committed(draft, verdict);
   }
 

@@ -1,5 +1,6 @@
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { flushActivity } from '../activity/recorder.js';
 import type { Claim, Claimed } from '../backend.js';
 import type { WorkerEvent } from '../events.js';
 import { type Offer, POLL_INTERVAL } from '../runtime/committer.js';
@@ -260,7 +261,8 @@ export class Worker {
     for (const run of this.#runs.keys()) run.wake();
     this.#stopListening?.();
     const disposed = shop.resources.dispose((error) => runtime.warn('Could not dispose of a resource', error));
-    await Promise.all([this.#setUp && shop.heartbeat.stop(), shop.closeIsolates(), within(timeLeft(), disposed)]);
+    const tidied = Promise.all([disposed, flushActivity(runtime)]);
+    await Promise.all([this.#setUp && shop.heartbeat.stop(), shop.closeIsolates(), within(timeLeft(), tidied)]);
     runtime.workers.delete(this.id);
     if (!this.#isUp) return;
     runtime.logger.info({}, 'worker stopped');

@@ -1,0 +1,41 @@
+import type { Range } from '../engine/activity/ledger.js';
+import { isReachable } from '../engine/activity/lookups.js';
+import { withAges } from '../engine/activity/oldest.js';
+import { readActivity } from '../engine/activity/read.js';
+import type { Activity, AgedQueue } from '../engine/activity/report.js';
+import type { Flow, Gush, Stats } from '../index.js';
+import { type Drawing, fold } from '../viz/fold.js';
+import { SharedReads } from './shared.js';
+
+/** The reads that every open page, probe and scraper repeats. */
+export class Readings {
+  readonly gush: Gush;
+  readonly shared = new SharedReads(1000);
+  readonly #drawings = new SharedReads(30_000);
+
+  constructor(gush: Gush) {
+    this.gush = gush;
+  }
+
+  stats(): Promise<Stats> {
+    return this.shared.get('stats', () => this.gush.stats());
+  }
+
+  queues(): Promise<AgedQueue[]> {
+    return this.shared.get('queues', async () => withAges(this.gush.runtime, await this.gush.queues()));
+  }
+
+  activity(range: Range): Promise<Activity> {
+    return this.shared.get(`activity ${range}`, () => readActivity(this.gush.runtime, range));
+  }
+
+  isHealthy(): Promise<boolean> {
+    return this.shared.get('health', () => isReachable(this.gush.runtime));
+  }
+
+  /** It reads every job, so it is made again only when the counts have changed; at once if the epoch has too. */
+  drawing(flow: Flow, showSlowest: boolean): Promise<Drawing> {
+    const key = JSON.stringify([flow.id, flow.state.epoch, showSlowest]);
+    return this.#drawings.get(key, async () => fold(await flow.graph(), { showSlowest }), JSON.stringify(flow.counts));
+  }
+}
