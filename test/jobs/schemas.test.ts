@@ -76,6 +76,7 @@ test('without a schema, too few arguments for configure are refused', async () =
   }
   const gush = memoryGush().register(Pair);
   await refused(gush.create('Pair', { args: ['a'] }), 'ValidationError', 'needs 2 arguments, but got 1');
+  await refused(gush.create(Pair, { args: ['a'] as any }), 'ValidationError', 'needs 2 arguments, but got 1');
   expect((await gush.create(Pair, { args: ['a', 'b'] })).args).toEqual(['a', 'b']);
 });
 

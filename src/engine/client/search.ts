@@ -78,6 +78,8 @@ const OPTIONS = [
   'limit',
 ];
 const SCAN_PAGE = 1000;
+/** What a call to the store counts for against a bound, since one that finds nothing has done work too. */
+const JOBS_PER_CALL = 250;
 
 interface Match {
   flow: string;
@@ -136,9 +138,11 @@ export async function searchJobs(runtime: Runtime, query: JobQuery, bound = Infi
   const needsRecord = tests.length > 0 || keyOf !== undefined;
   let matches: Match[] = [];
   let scanned = 0;
+  let calls = 0;
   let isComplete = true;
   for await (const page of scanJobs(runtime, filter, needsRecord ? SCAN_PAGE : Math.min(end + 1, SCAN_PAGE))) {
-    isComplete = scanned < bound || !needsRecord || page.length === 0;
+    const hasSeenEnough = needsRecord && scanned >= bound && page.length > 0;
+    isComplete = !hasSeenEnough && calls++ <= bound / JOBS_PER_CALL;
     if (!isComplete) break;
     scanned += page.length;
     for (const { flow, job } of page) {

@@ -29,7 +29,7 @@ export function siteInside(runtime: Runtime, { flow, node }: Assignment, context
 export async function expandWorkflow(runtime: Runtime, given: unknown, args: unknown, site: Site): Promise<Outcome> {
   const workflow = runtime.registry.workflow(given);
   site.mention(workflow);
-  return { is: 'expanded', blueprint: await buildWorkflow(workflow, await checkArgs(workflow, args), site) };
+  return { is: 'expanded', blueprint: await buildWorkflow(workflow, await checkArgs(workflow, args, true), site) };
 }
 
 export async function expandMap(

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { Site } from '../definition/site.js';
-import { type Blueprint, FLOW, type FlowInput } from '../definition/spec.js';
+import { type Blueprint, FLOW, type FlowInput, withoutOmitted } from '../definition/spec.js';
 import { FlowConflictError, FlowOverlapError } from '../errors.js';
 import { foreignQueues } from '../external/step.js';
 import { advance } from '../rules/advance.js';
@@ -67,9 +67,7 @@ export async function prepare(runtime: Runtime, { name, args, options, params, b
   }
   const uid = uniqueId();
   const codec = runtime.codecFor(uid, name);
-  // An optional argument that is undefined is the same as one left out, and JSON has no undefined.
-  const given = proposal.args.slice(0, proposal.args.findLastIndex((arg) => arg !== undefined) + 1);
-  const input = codec.encode({ args: given, globals: proposal.globals }, null, 'input');
+  const input = codec.encode({ args: withoutOmitted(proposal.args), globals: proposal.globals }, null, 'input');
   return {
     id,
     uid,

@@ -42,8 +42,10 @@ export class Runtime {
   readonly middleware = new Chain();
   readonly resources = new Map<string, Resource>();
   readonly workers = new Map<string, LocalWorker>();
-  /** The tags of flows whose head a write from this process is changing. */
-  readonly changing = new Set<string>();
+  /** By flow tag, the latest write from this process that is changing a head. */
+  readonly changing = new Map<string, Write>();
+  /** Writes that a later one followed before they were answered. */
+  readonly #overtaken = new WeakSet<Write>();
   readonly connection = new Connection(() => this.locate());
   readonly notices = new Notices(this.connection);
   readonly committer = new Committer(this);
@@ -124,11 +126,13 @@ export class Runtime {
   async send(write: Write): Promise<Verdict> {
     if (!write.notice) return this.committer.commit(write);
     const tag = flowTag(write.flow);
-    this.changing.add(tag);
+    const earlier = this.changing.get(tag);
+    if (earlier && earlier !== write) this.#overtaken.add(earlier);
+    this.changing.set(tag, write);
     try {
       return await this.committer.commit(write);
     } finally {
-      this.changing.delete(tag);
+      if (this.changing.get(tag) === write) this.changing.delete(tag);
     }
   }
 
@@ -137,7 +141,8 @@ export class Runtime {
     const tally = verdict.tally ?? (draft.write.create ? (draft.write.tally ?? {}) : undefined);
     const flow = tally ? { ...draft.flow, tally } : draft.flow;
     this.emitter.announce(draft, flow);
-    if (draft.write.notice) this.watcher.show(flow.id, flow);
+    if (this.#overtaken.has(draft.write)) void this.watcher.lookAt(flow.id);
+    else if (draft.write.notice) this.watcher.show(flow.id, flow);
     return flow;
   }
 

@@ -61,6 +61,11 @@ export class Watcher {
     }
   }
 
+  /** Has a flow's observers read it, when what this process knows of it may be out of date. */
+  async lookAt(id: string): Promise<void> {
+    await Promise.all([...(this.#observers.get(flowTag(id)) ?? [])].map((observer) => this.look(observer)));
+  }
+
   /** Has every observer look now, as when the connection has been closed. */
   async lookAll(): Promise<void> {
     await Promise.all(

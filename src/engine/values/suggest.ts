@@ -2,13 +2,17 @@ import { distance } from 'fastest-levenshtein';
 
 const LISTED = 24;
 
+const sorted = (word: string): string => word.split('').sort().join('');
+
 /** The choice that a word was most likely meant to be, if any is close. */
 export function nearest(word: string, choices: string[]): string | undefined {
   const typed = word.slice(0, 200).toLowerCase();
   let best: string | undefined;
   let least = Math.max(2, typed.length / 2) + 0.5;
   for (const choice of choices) {
-    const apart = distance(typed, choice.toLowerCase());
+    const known = choice.toLowerCase();
+    // Swapped letters count as two edits, but are the likeliest slip.
+    const apart = distance(typed, known) - (sorted(typed) === sorted(known) ? 0.25 : 0);
     if (apart < least) [best, least] = [choice, apart];
   }
   return best;
