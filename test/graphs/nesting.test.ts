@@ -113,16 +113,18 @@ test("run's queue is over a sub-workflow's own, which is over its parent's", asy
 });
 
 test("a sub-workflow's timeout and failFast stop at its own edge", async () => {
-  const Slow = workflow((w) => w.gate('never'));
+  const Slow = workflow((w) => w.gate('never'), { timeout: '50ms' });
+  const Patient = workflow((w) => w.gate('never'), { timeout: '1h' });
   const Strict = workflow((w) => [w.gate('never'), w.run(Boom)], { failFast: true });
   const flow = await begin(
     workflow((w) => {
-      w.run(Slow, { name: 'slow', timeout: '50ms' });
+      w.run(Slow, { name: 'slow' });
+      w.run(Patient, { name: 'hurried', timeout: '50ms' });
       w.run(Strict, { name: 'strict' });
       w.run(Hang);
     }),
   );
-  await until(flow, { slow: 'failed', strict: 'failed' });
+  await until(flow, { slow: 'failed', hurried: 'failed', strict: 'failed' });
   expect(await states(flow)).toMatchObject({ 'slow/never': 'cancelled', 'strict/never': 'cancelled', Hang: 'running' });
   expect((await flow.job('slow')).error!.message).toBe('slow did not end within its timeout of 50ms.');
   await flow.cancel();

@@ -1,0 +1,12 @@
+import { expect, test } from 'vitest';
+import { Draft } from '../../dist/engine/rules/draft.js';
+
+test('a write that is answered late does not bring back its copy of a job that has moved on', () => {
+  const node = (index: number, state: string): any => ({ index, state, class: 'Ok', queue: 'gush', record: {} });
+  const nodes = new Map([0, 1].map((index) => [index, node(index, 'pending')]));
+  const draft = new Draft({ flow: { id: 'flow' }, nodes } as any, 0);
+  for (const known of nodes.values()) draft.edit(known).state = 'enqueued';
+  draft.seal();
+  nodes.set(1, node(1, 'waiting'));
+  expect(draft.edited()).toEqual([node(0, 'enqueued')]);
+});
