@@ -2,6 +2,7 @@
 import Database from 'better-sqlite3';
 import { Redis } from 'ioredis';
 import pg from 'pg';
+import { queueSchema } from '../../dist/backends/postgres/names.js';
 
 interface Place {
   url: string;
@@ -11,8 +12,10 @@ interface Place {
 /** What BullMQ keeps of a queue that has no jobs. */
 const QUEUE_METADATA = {
   redis: /:q:[^:]+:(meta|id|events|marker|pc|stalled-check)$/,
-  postgres: /PGMETA/,
+  postgres: /^gushq_\w+\.(meta|migration)$/,
 };
+
+const DELETE_MATCHING = "for _, key in ipairs(redis.call('KEYS', ARGV[1])) do redis.call('DEL', key) end";
 
 async function onRedis<T>(url: string, use: (redis: Redis) => Promise<T>) {
   const redis = new Redis(url).on('error', () => {});
@@ -31,9 +34,9 @@ export function openSqlite(url: string, timeout = 10_000) {
 
 /** Deletes every job of the namespace's BullMQ queues. */
 export async function wipeQueues({ url, namespace }: Place) {
-  if (url.startsWith('postgres')) return onPostgres(url, (client) => client.query('PGWIPE'));
-  const script = "for _, key in ipairs(redis.call('KEYS', ARGV[1])) do redis.call('DEL', key) end";
-  return onRedis(url, (redis) => redis.eval(script, 0, `gush:{${namespace}}:q:*`));
+  if (url.startsWith('postgres'))
+    await onPostgres(url, (client) => client.query(`DELETE FROM "${queueSchema(namespace)}".job`));
+  else await onRedis(url, (redis) => redis.eval(DELETE_MATCHING, 0, `gush:{${namespace}}:q:*`));
 }
 
 /** The keys or rows in the whole database, but for format markers and the queue library's own metadata. */
