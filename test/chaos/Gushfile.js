@@ -31,6 +31,9 @@ export class Step extends Job {
 
 export class Undo extends Step {}
 
+/** A worker keeps and parcels jobs by how long their class takes, so slow jobs have a class of their own. */
+export class Slow extends Step {}
+
 /** The class that the old Gushfile lacks. */
 export class NewStep extends Step {}
 
@@ -45,7 +48,8 @@ export class Planned extends Workflow {
     if (kind === 'gate') return this.gate(name, { after });
     if (kind === 'map') return this.map(Step, { ...all, over: Array.from({ length: items }, (_, at) => at) });
     if (kind === 'workflow') return this.run(Planned, { ...all, args: [inner] });
-    return this.run(kind === 'new' ? NewStep : Step, all);
+    const { naps, hangs } = options.params ?? {};
+    return this.run(kind === 'new' ? NewStep : (naps ?? hangs) ? Slow : Step, all);
   }
 }
 

@@ -1,13 +1,14 @@
 /** The life of one flow: started by a client, seen to its end, and checked against the model. */
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import type { Flow } from 'gush';
 import { APPROVAL, departures } from './model.ts';
 import type { Plan } from './plans.ts';
 import type { Random } from './random.ts';
 import { isUnanswered, persist, type World } from './world.ts';
 
-/** A flow that takes longer than this counts as hung. */
-const PATIENCE = '100s';
+/** A flow that stands still for this long counts as hung. */
+const PATIENCE = '60s';
 
 export interface Interference {
   /** Operators have stopped, cancelled or retried the flow. */
@@ -25,14 +26,20 @@ export function unlessRefused(error: any) {
   if (!isUnanswered(error) && error.code !== 'GUSH_FLOW_STATE' && error.code !== 'GUSH_FLOW_NOT_FOUND') throw error;
 }
 
-export async function ending(flow: Flow) {
+export async function ending(world: World, flow: Flow): Promise<Flow> {
+  const { gush } = world;
+  const { counts } = flow;
   try {
     return await flow.wait({ orStopped: true, timeout: PATIENCE });
   } catch (error: any) {
     if (error.code !== 'GUSH_WAIT_TIMEOUT') throw error;
+    if (!isDeepStrictEqual(counts, (await persist(() => flow.reload())).counts)) return ending(world, flow);
     const stuck = await flow.jobs({ state: ['enqueued', 'running', 'waiting'], limit: 5 });
     const why = stuck.map(({ name, state, reason }) => `${name} is ${state}: ${reason}`).join('; ');
-    throw new Error(`It hangs, ${flow.status}. ${why}`, { cause: error });
+    const leases = await gush.runtime.connection.store((store) => store.leasesOf([flow.id]));
+    const workers = (await gush.workers()).map(({ id, pid, running }) => ({ id, pid, running: running.length }));
+    const facts = JSON.stringify({ now: Date.now(), workers, leases: leases.slice(0, 5) });
+    throw new Error(`It hangs, ${flow.status}. ${why}\n${facts}`, { cause: error });
   }
 }
 
@@ -46,7 +53,7 @@ export async function see(world: World, random: Random, id: string, plan: Plan, 
       await sleep(random.int(0, 200));
       await operate('approve', name, { data: APPROVAL });
     }
-    const { status, finishedAt } = await ending(flow);
+    const { status, finishedAt } = await ending(world, flow);
     if (wasRaced && (status === 'stopped' || status === 'cancelled')) {
       await operate(status === 'stopped' ? 'start' : 'retry');
       continue;

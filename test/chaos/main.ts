@@ -34,6 +34,9 @@ function print(table: Record<string, number>) {
   console.log();
 }
 
+// Exiting ends the servers and processes that the run has started.
+for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => process.exit(1));
+
 const names = FAULTS.map(({ name }) => name);
 const only = values.only?.map((name) => oneOf('only', names, name));
 const sizes = { seed: whole('seed'), faults: whole('faults'), jobs: whole('jobs'), lockDuration: whole('lock') };

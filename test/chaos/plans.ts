@@ -53,7 +53,8 @@ export function randomPlan(random: Random, flavour: Flavour, depth = 0): Plan {
     const parents = Array.from({ length: Math.min(at, random.int(0, 3)) }, () => random.pick(nodes).name);
     const node = step(`n${at}`, {}, [...new Set(parents)]);
     if (random.chance(12)) node.options.queue = random.pick(QUEUES);
-    if (random.chance(3)) node.options.priority = random.int(-1, 1);
+    // None below the default, which would starve for as long as the workers have a backlog.
+    if (random.chance(3)) node.options.priority = -1;
     if (random.chance(10)) makeMap(random, node);
     else if (flavour !== 'saga') vary(random, node, flavour, depth);
     node.isUndone = flavour === 'saga';
@@ -68,8 +69,8 @@ export function randomPlan(random: Random, flavour: Flavour, depth = 0): Plan {
 
 function makeMap(random: Random, node: PlanNode) {
   node.kind = 'map';
-  node.items = random.chance(15) ? random.int(50, 250) : random.int(0, 20);
-  if (random.chance(25)) node.options.concurrency = random.int(4, 16);
+  node.items = random.chance(20) ? random.int(50, 500) : random.int(0, 20);
+  if (random.chance(node.items > 20 ? 5 : 30)) node.options.concurrency = random.int(4, 16);
 }
 
 function vary(random: Random, node: PlanNode, flavour: Flavour, depth: number) {

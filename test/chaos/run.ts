@@ -44,7 +44,7 @@ export async function runChaos(options: Options): Promise<Outcome> {
   }
   world.count('attempts lost with their worker', ledger.lostAttempts);
   world.count('jobs that lost three workers to other faults', ledger.unluckyJobs);
-  world.count('batches with a write that the fence refused', ledger.rejectedWrites);
+  world.count('batches with a write refused as late or repeated', ledger.rejectedWrites);
   world.count('seconds', Math.round((performance.now() - began) / 1000));
   return { violations: [...ledger.violations], faults, figures };
 }
@@ -77,11 +77,12 @@ async function injectFaults(world: World, random: Random, scenarios: Scenario[],
   while (pending.size > 0) await Promise.all(pending);
 }
 
-async function expireAll({ gush, ledger, server, fleet }: World) {
+async function expireAll(world: World) {
+  const { gush, ledger, server, fleet } = world;
   const all = () => persist(() => gush.list({ limit: Infinity }));
   // A scheduled flow may have been on its way when its schedule was paused.
   for (let flows = await all(); flows.length > 0; flows = await all()) {
-    for (const flow of flows) if ((await ending(flow)).expiresAt === null) await flow.expire('1ms');
+    for (const flow of flows) if ((await ending(world, flow)).expiresAt === null) await flow.expire('1ms');
     const { jobs } = await gush.stats();
     const sum: Record<string, number> = {};
     for (const { counts } of flows)

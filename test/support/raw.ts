@@ -2,7 +2,6 @@
 import Database from 'better-sqlite3';
 import { Redis } from 'ioredis';
 import pg from 'pg';
-import { queueSchema } from '../../dist/backends/postgres/names.js';
 
 interface Place {
   url: string;
@@ -34,9 +33,16 @@ export function openSqlite(url: string, timeout = 10_000) {
 
 /** Deletes every job of the namespace's BullMQ queues. */
 export async function wipeQueues({ url, namespace }: Place) {
-  if (url.startsWith('postgres'))
-    await onPostgres(url, (client) => client.query(`DELETE FROM "${queueSchema(namespace)}".job`));
-  else await onRedis(url, (redis) => redis.eval(DELETE_MATCHING, 0, `gush:{${namespace}}:q:*`));
+  if (url.startsWith('redis')) {
+    await onRedis(url, (redis) => redis.eval(DELETE_MATCHING, 0, `gush:{${namespace}}:q:*`));
+    return;
+  }
+  await onPostgres(url, async (client) => {
+    const { rows } = await client.query('SELECT nspname FROM pg_namespace WHERE nspname ~ $1', [
+      `^gushq_${namespace}_`,
+    ]);
+    await client.query(`DELETE FROM "${rows[0].nspname}".job`);
+  });
 }
 
 /** The keys or rows in the whole database, but for format markers and the queue library's own metadata. */

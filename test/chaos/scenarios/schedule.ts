@@ -18,7 +18,7 @@ export function schedule(world: World, random: Random): Scenario {
         if (time > Date.now()) ledger.fail(`The schedule fired ${time - Date.now()} ms early`);
       });
       for (const flow of flows) {
-        const { status, error } = await ending(flow);
+        const { status, error } = await ending(world, flow);
         if (status !== 'finished' && error?.name !== 'WorkerLost') ledger.fail(`${flow.id} is ${status}`);
         ledger.review(flow.id, await persist(() => flow.jobs()), true);
       }
