@@ -19,14 +19,17 @@ export class Ledger {
   readonly #harmedAt = new Map<number, number>();
   readonly #poisoned = new Set<number>();
   readonly #afterEffects: number;
+  readonly #onViolation: ((message: string) => void) | undefined;
 
-  constructor(lockDuration: number) {
+  constructor(lockDuration: number, onViolation?: (message: string) => void) {
+    this.#onViolation = onViolation;
     // A connection that has gone silent is given up after five seconds.
     this.#afterEffects = 2 * lockDuration + 5000;
   }
 
   fail(message: string) {
     this.violations.push(message);
+    this.#onViolation?.(message);
   }
 
   hear({ is, pid, job, results, message }: Report) {

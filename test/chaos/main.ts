@@ -46,6 +46,5 @@ for (const backend of values.backend.map((name) => oneOf('backend', BACKENDS, na
   console.log(`\n${backend}, seed ${sizes.seed}, lock ${sizes.lockDuration} ms\n`);
   print(faults);
   print({ ...figures, violations: violations.length });
-  for (const violation of violations) console.log(violation);
   if (violations.length > 0) process.exitCode = 1;
 }

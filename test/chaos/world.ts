@@ -25,7 +25,8 @@ export interface Options {
   only?: string[];
   /** Has workers store results that the store refused, to show that the checks notice. */
   hasBrokenFence?: boolean;
-  onProgress?(line: string): void;
+  /** Hears of progress, and of each violation when it is found. */
+  onProgress?: (line: string) => void;
 }
 
 interface Server {
@@ -75,7 +76,7 @@ export class World {
     this.options = options;
     this.server = server;
     this.gush = new Gush({ url: server.url, logger: 'silent', ...settings });
-    this.ledger = new Ledger(lockDuration);
+    this.ledger = new Ledger(lockDuration, options.onProgress);
     this.fleet = new Fleet({
       backend,
       url: server.url,
