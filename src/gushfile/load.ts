@@ -6,6 +6,7 @@ import { Gush, isGush } from '../engine/client/gush.js';
 import { isRunnableClass } from '../engine/definition/classes.js';
 import { GushfileError, isGushError } from '../engine/errors.js';
 import * as library from '../index.js';
+import { decoratedFields } from './decorators.js';
 import { originOf, shortPath } from './origin.js';
 
 type Exports = Record<string, unknown>;
@@ -63,7 +64,8 @@ export async function loadGushfile(path: string): Promise<Gush> {
   try {
     // Importing jiti would have Node scan its whole bundle for the names that it exports.
     const { createJiti } = require('jiti') as typeof Jiti;
-    const jiti = createJiti(gushfile, { virtualModules: ownModules(), tsconfigPaths: true });
+    const transformOptions = { babel: { plugins: [decoratedFields] } };
+    const jiti = createJiti(gushfile, { virtualModules: ownModules(), tsconfigPaths: true, transformOptions });
     const exports = Object(await jiti.import(gushfile)) as Exports;
     const values = exportedValues(exports);
     const gush = gushOf(exports, values).register(...values.filter(isRunnableClass));

@@ -58,3 +58,13 @@ export class Tick extends Workflow {
     this.run(Step);
   }
 }
+
+/** Each step adds one to the count of the step before. */
+export class Outsourced extends Workflow {
+  configure() {
+    const options = { queue: 'outsourced', retries: 1, backoff: '10ms' };
+    let count = 0;
+    for (const name of ['first', 'flaky', 'last'])
+      count = this.external({ ...options, name, data: { flow: this.id, count } });
+  }
+}

@@ -124,6 +124,8 @@ export const FAULTS: Fault[] = [
   killAt('worker', 'after a write', 1),
   killAt('worker', 'before a claim', 1),
   killAt('worker', 'before a sub-graph is added', 1),
+  { ...killAt('worker', 'after adding a foreign job', 1), backends: SERVERS },
+  { ...killAt('worker', 'before removing a foreign job', 1), backends: SERVERS },
   killAt('client', 'between a write and its queue add', 1),
   { name: 'freeze a worker past its lock', weight: 2, inject: freeze },
   {

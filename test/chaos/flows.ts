@@ -66,6 +66,7 @@ export async function see(world: World, random: Random, id: string, plan: Plan, 
     world.ledger.review(id, jobs, !wasRerun);
     const ran = (flow.counts.succeeded ?? 0) + (flow.counts.failed ?? 0);
     world.count('jobs', ran);
+    world.ended.add(id);
     world.count('flows');
     world.count(`flows ${status}`);
     await persist(() => flow.expire('1ms')).catch(unlessRefused);

@@ -47,6 +47,7 @@ const server = serve({
   },
   setTrap,
   start: async (id, plan) => (await gush.start('Planned', { id, args: [plan] })).id,
+  startOutsourced: async (id) => (await gush.start('Outsourced', { id })).id,
   operate: async (id, method, ...args) => (await (await gush.find(id))[method](...args))?.status,
   expire: () => gush.expire(),
   pauseSchedule: () => gush.pauseSchedule('tick'),

@@ -27,6 +27,7 @@ export async function runChaos(options: Options): Promise<Outcome> {
   const began = performance.now();
   try {
     const scenarios = SCENARIOS.map((begin) => begin(world, random.fork(begin.name)));
+    for (const scenario of scenarios) await scenario.prepare?.();
     await fleet.start();
     await injectFaults(world, random, scenarios, faults);
     await fleet.whenFull();
@@ -39,7 +40,7 @@ export async function runChaos(options: Options): Promise<Outcome> {
   } catch (error: any) {
     ledger.fail(`The run broke off: ${error.stack}`);
   } finally {
-    await Promise.all([fleet.kill(), gush.close()]);
+    await Promise.all([fleet.kill(), gush.close(), ...world.cleanups.map((cleanUp) => cleanUp())]);
     await world.server.stop();
   }
   world.count('attempts lost with their worker', ledger.lostAttempts);

@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Gush } from 'gush';
+import { Gush, type Settings } from 'gush';
 import type { BackendName } from '../support/backends.ts';
 import type { Report } from '../support/child.ts';
 import { startPostgres } from '../support/postgres.ts';
@@ -69,12 +69,19 @@ export class World {
   readonly figures: Record<string, number> = {};
   /** Flows and other work that must end before the final checks. */
   readonly pending = new Set<Promise<void>>();
+  /** What every process is given. */
+  readonly settings: Settings;
+  /** The flows that were seen to end. */
+  readonly ended = new Set<string>();
+  /** Run at the end, however the run went. */
+  readonly cleanups: (() => unknown)[] = [];
 
   constructor(options: Options, server: Server) {
     const { backend, lockDuration, hasBrokenFence = false } = options;
     const settings = { namespace: this.namespace, lockDuration: `${lockDuration}ms`, shutdownGrace: '2s', poolSize: 4 };
     this.options = options;
     this.server = server;
+    this.settings = settings;
     this.gush = new Gush({ url: server.url, logger: 'silent', ...settings });
     this.ledger = new Ledger(lockDuration, options.onProgress);
     this.fleet = new Fleet({

@@ -1,6 +1,6 @@
 import { type ExternalOptions, Job, Workflow } from 'gush';
 import { runWorkflow } from 'gush/testing';
-import { expect, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { latch, memoryGush, onEachBackend } from '../support/backends.ts';
 import { plainQueue } from '../support/foreign.ts';
 
@@ -34,7 +34,8 @@ class Piped extends Workflow {
 
 onEachBackend(
   (backend) => {
-    const foreignQueue = (place = {}) => plainQueue(backend.url, { queue: `images.${backend.namespace}`, ...place });
+    const foreignQueue = (place = {}) =>
+      plainQueue(backend.url, { queue: `images.${backend.namespace}`, ...place }, onTestFinished);
     const asleep = (flow: any, name = 'step') =>
       eventually(async () =>
         expect((await flow.job(name)).reason).toMatch(/^waits for its job gush-\w+ on the BullMQ/),

@@ -56,7 +56,11 @@ onEachBackend(
       expect(await flow.result()).toBe(42);
 
       const names = new Map(spans().map((span) => [span.spanContext().spanId, span.name]));
-      expect(spans().map((span) => `${names.get(span.parentSpanContext?.spanId ?? '')} > ${span.name}`).sort()).toEqual([
+      expect(
+        spans()
+          .map((span) => `${names.get(span.parentSpanContext?.spanId ?? '')} > ${span.name}`)
+          .sort(),
+      ).toEqual([
         'Query > select',
         'create Report > Flaky',
         'create Report > Flaky',
@@ -83,7 +87,9 @@ onEachBackend(
       await Promise.all([1, 2].map(async () => (await gush.start(Report)).result()));
       const attempts = [...spans('Flaky'), ...spans('Query')];
       expect(new Set(attempts.map((span) => span.spanContext().traceId)).size).toBe(2);
-      expect(new Set(attempts.map((span) => span.spanContext().traceId + String(span.attributes['gush.flow.id']))).size).toBe(2);
+      expect(
+        new Set(attempts.map((span) => span.spanContext().traceId + String(span.attributes['gush.flow.id']))).size,
+      ).toBe(2);
     });
 
     test("the creator's decision not to sample holds on the workers", async () => {

@@ -5,9 +5,10 @@ import { inspect } from 'node:util';
 import { Gush, Job } from 'gush';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { memoryGush, onEachBackend } from '../support/backends.ts';
-import { newSecret, startReceiver } from '../support/receiver.ts';
+import { newSecret, startReceiver as start } from '../support/receiver.ts';
 
 const eventually = (check: () => unknown) => vi.waitFor(check, { timeout: 30_000, interval: 20 });
+const startReceiver = (answer: Parameters<typeof start>[0] = () => 204) => start(answer, onTestFinished);
 
 class Pay extends Job<{ card?: string }> {
   perform() {

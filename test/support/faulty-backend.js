@@ -64,5 +64,12 @@ export default async function open({ options: { url, skew = 0, hasBrokenFence = 
     pass('between a write and its queue add');
     return add(deliveries);
   });
+  if (backend.foreign) {
+    wrap(backend.foreign, 'add', (add, ...job) => add(...job).then(() => pass('after adding a foreign job')));
+    wrap(backend.foreign, 'remove', (remove, ...job) => {
+      pass('before removing a foreign job');
+      return remove(...job);
+    });
+  }
   return backend;
 }

@@ -1,5 +1,4 @@
 import { createPostgresBackend, type Processor, Queue, Worker } from 'bullmq';
-import { onTestFinished } from 'vitest';
 
 export interface Address {
   queue: string;
@@ -7,8 +6,8 @@ export interface Address {
   schema?: string;
 }
 
-/** A plain BullMQ queue, as a team that knows nothing of gush would have it. Closed when the test ends. */
-export async function plainQueue(url: string, address: Address) {
+/** A plain BullMQ queue, as a team that knows nothing of gush would have it. `atEnd` is given what closes it. */
+export async function plainQueue(url: string, address: Address, atEnd: (close: () => Promise<void>) => void) {
   const { queue: name, prefix, schema } = address;
   const isRedis = url.startsWith('redis');
   const { hostname: host, port } = new URL(url);
@@ -17,7 +16,7 @@ export async function plainQueue(url: string, address: Address) {
     : { connection: { connectionString: url, schema, migrate: true, max: 3 } };
   const factory: any = isRedis ? undefined : createPostgresBackend;
   const queue = new Queue(name, options, factory).on('error', () => {});
-  onTestFinished(() => queue.close());
+  atEnd(() => queue.close());
   await queue.waitUntilReady();
   return {
     address,
@@ -29,7 +28,7 @@ export async function plainQueue(url: string, address: Address) {
       const erasing = { removeOnComplete: { count: 0 }, removeOnFail: { count: 0 } };
       const worker = new Worker(name, processor, { ...options, ...erasing, concurrency: 10, ...more }, factory);
       worker.on('error', () => {});
-      onTestFinished(() => worker.close(true));
+      atEnd(() => worker.close(true));
       return worker;
     },
   };

@@ -45,6 +45,12 @@ export async function wipeQueues({ url, namespace }: Place) {
   });
 }
 
+/** Deletes the plain BullMQ queues in the default prefix or schema. */
+export async function dropForeign(url: string) {
+  if (url.startsWith('postgres')) return onPostgres(url, (client) => client.query('DROP SCHEMA bullmq CASCADE'));
+  return onRedis(url, async (redis) => redis.del(await redis.keys('bull:*')));
+}
+
 /** The keys or rows in the whole database, but for format markers and the queue library's own metadata. */
 export async function leftovers(url: string): Promise<string[]> {
   if (url.startsWith('redis')) {

@@ -4,7 +4,6 @@ import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { Webhook } from 'standardwebhooks';
-import { onTestFinished } from 'vitest';
 
 export const newSecret = () => `whsec_${randomBytes(32).toString('base64')}`;
 
@@ -16,7 +15,8 @@ export interface Received {
 
 /** A webhook target on loopback. `answer` gives a status, or nothing to leave the request open. */
 export async function startReceiver(
-  answer: (request: Received, response: ServerResponse) => number | void = () => 204,
+  answer: (request: Received, response: ServerResponse) => number | void,
+  atEnd: (close: () => void) => void,
 ) {
   const secret = newSecret();
   const requests: Received[] = [];
@@ -29,11 +29,13 @@ export async function startReceiver(
     if (status) response.writeHead(status).end('private reply');
   }).listen(0, '127.0.0.1');
   await once(server, 'listening');
-  onTestFinished(() => server.close().closeAllConnections());
+  atEnd(() => server.close().closeAllConnections());
+  /** Throws unless the request is signed as the specification says. */
+  const verify = ({ body, headers }: Received, key = secret): any => new Webhook(key).verify(body, headers);
   return {
     target: { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/hook/private-token`, secret },
     requests,
-    /** Throws unless every request is signed as the specification says. */
-    events: (key = secret): any[] => requests.map(({ body, headers }) => new Webhook(key).verify(body, headers)),
+    verify,
+    events: (key = secret) => requests.map((request) => verify(request, key)),
   };
 }

@@ -4,8 +4,10 @@ import { GushModule } from 'gush/nestjs';
 
 @Injectable()
 export class Greeter {
+  @Reflect.metadata('column', true) word = 'Hello';
+
   greet(who: string) {
-    return `Hello, ${who}`;
+    return `${this.word}, ${who}`;
   }
 }
 
@@ -19,6 +21,7 @@ export class UnitOfWork {
 @Injectable()
 export class Greet extends Job<{ who?: string }, string> {
   @Inject('MARK') private mark!: string;
+  @Optional() @Inject('ABSENT') private spare?: string;
   private who = this.params.who ?? this.item;
 
   constructor(
@@ -39,7 +42,7 @@ export class Greet extends Job<{ who?: string }, string> {
   }
 
   perform() {
-    return { text: this.greeter.greet(this.who) + (this.absent ?? this.mark), unit: this.unit.id };
+    return { text: this.greeter.greet(this.who) + (this.absent ?? this.spare ?? this.mark), unit: this.unit.id };
   }
 }
 
@@ -56,7 +59,13 @@ export class Reception {
 }
 
 @Module({
-  providers: [Greeter, UnitOfWork, Reception, { provide: 'MARK', useValue: '!' }, { provide: 'QUEUE', useValue: 'mail' }],
+  providers: [
+    Greeter,
+    UnitOfWork,
+    Reception,
+    { provide: 'MARK', useValue: '!' },
+    { provide: 'QUEUE', useValue: 'mail' },
+  ],
 })
 class GreetingModule {}
 
