@@ -1,4 +1,5 @@
 import { Inject, Injectable, Module, Optional, Scope } from '@nestjs/common';
+// oxlint-disable-next-line typescript/consistent-type-imports -- decorator metadata needs Gush as a value
 import { Gush, Job, Workflow } from 'gush';
 import { GushModule } from 'gush/nestjs';
 
