@@ -126,7 +126,7 @@ test('an optional argument may be left out or undefined', async () => {
   const made = workflow((w) => [w.run(Optional, { args: ['a'] }), w.run(Optional, { args: ['b', undefined] })]);
   const gush = memoryGush();
   expect((await finish(made, gush)).output).toEqual({ Optional: 'a default', 'Optional-2': 'b default' });
-  expect(await (await gush.start(Optional, { args: ['c'] })).result()).toBe('c default');
+  expect(await (await gush.start(Optional, { args: ['c', undefined] })).result()).toBe('c default');
 });
 
 test("a job's own field called label is left alone", async () => {
