@@ -7,6 +7,7 @@ import { serves } from '../engine/runtime/presence.js';
 import type { Sample, SampledFlow } from './sample.js';
 
 const LONG_RUN = 3_600_000;
+const CLASSES_SHOWN = 10;
 
 const flowsNamed = (ids: string[]): string => `${ids.length === 1 ? 'flow' : 'flows'} ${someOf(ids)}`;
 
@@ -61,25 +62,30 @@ function classNeededBy({ spec, record, class: stored }: Node): string | undefine
 /** A queue that no worker serves at all is a finding of its own. */
 export function checkClasses({ flows, workers }: Sample, exported: string[]): Finding[] {
   const cure =
-    "Export it from the workers' Gushfile, or give a renamed class its old name as storedAs, and restart them.";
+    "Export each from the workers' Gushfile, or give a renamed class its old name as storedAs, and restart the workers.";
   const classes = new Map(workers.map((worker) => [worker, new Set(worker.classes)]));
-  const reported = new Set<string>();
-  const lacking = flowsBy(flows, ({ flow, jobs }) =>
+  const lacking = new Map<string, Set<string>>();
+  const held = flowsBy(flows, ({ flow, jobs }) =>
     jobs.flatMap((job) => {
       const needed = classNeededBy(job);
       const serving = workers.filter((worker) => serves(worker, job.queue, flow.id));
       if (!needed || serving.length === 0 || serving.some((worker) => classes.get(worker)!.has(needed))) return [];
-      reported.add(needed);
-      return `No worker on the queue ${job.queue} has the class ${needed}`;
+      lacking.set(job.queue, (lacking.get(job.queue) ?? new Set<string>()).add(needed));
+      return job.queue;
     }),
   );
-  const findings = lacking.map(([what, ids]) => warning('classes', `${what}, needed by ${flowsNamed(ids)}.`, cure));
+  const findings = held.map(([queue, ids]) => {
+    const names = [...lacking.get(queue)!];
+    const what = `${names.length === 1 ? 'class' : 'classes'} ${someOf(names, CLASSES_SHOWN)}`;
+    return warning('classes', `No worker on the queue ${queue} has the ${what}, needed by ${flowsNamed(ids)}.`, cure);
+  });
+  const reported = new Set([...lacking.values()].flatMap((names) => [...names]));
   const unknown = exported.filter((name) => !reported.has(name) && ![...classes.values()].some((has) => has.has(name)));
   if (unknown.length > 0 && workers.some(({ flowId }) => flowId === null)) {
     findings.push(
       warning(
         'classes',
-        `No worker has ${someOf(unknown)}, which the Gushfile exports.`,
+        `No worker has ${someOf(unknown, CLASSES_SHOWN)}, which the Gushfile exports.`,
         'Restart the workers with this Gushfile.',
       ),
     );
