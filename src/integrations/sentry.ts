@@ -1,4 +1,4 @@
-import { captureException } from '@sentry/node';
+import { captureException, flush } from '@sentry/node';
 import { type Gush, isGush } from '../engine/client/gush.js';
 import { refuse } from '../engine/values/check.js';
 
@@ -27,6 +27,8 @@ export function reportFailures(gush: Gush): () => void {
       if (error && !('job' in error))
         captureException(error, { tags: { 'gush.flow.id': flow.id, 'gush.flow.name': flow.name } });
     }),
+    // The process is likely to exit next.
+    gush.on('worker.stopped', () => flush()),
   ];
   return () => stops.forEach((stop) => stop());
 }

@@ -43,12 +43,11 @@ class Slow extends Workflow {
 }
 
 async function reportsOf(workflow: typeof Checkout, isStopped = false) {
-  const gush = memoryGush();
+  const gush = memoryGush({ shutdownGrace: '10s' });
   const stop = reportFailures(gush);
   if (isStopped) stop();
   const flow = await gush.run(await gush.create(workflow));
   expect(flow.status).toBe('failed');
-  await Sentry.flush(30_000);
   return { flow, reports: sent.splice(0) };
 }
 

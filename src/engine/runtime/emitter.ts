@@ -38,12 +38,15 @@ export class Emitter {
     if (listeners?.delete(listener) && listeners.size === 0) this.#listeners.delete(type);
   }
 
-  emit(event: GushEvent): void {
+  /** Resolves when the listeners have, and never rejects. */
+  emit(event: GushEvent): Promise<unknown> {
+    const calls: Promise<unknown>[] = [];
     for (const type of [event.type, '*']) {
       for (const listener of this.#listeners.get(type) ?? []) {
-        (async () => listener(event as never))().catch(this.#onError);
+        calls.push((async () => listener(event as never))().catch(this.#onError));
       }
     }
+    return Promise.all(calls);
   }
 
   wantsAny(happenings: Happening[]): boolean {
@@ -60,7 +63,11 @@ export class Emitter {
     for (const happening of draft.happenings) {
       if (!this.#wants(happening.type)) continue;
       const event = outline(draft, happening);
-      this.emit({ ...event, flow: { ...event.flow, counts, percent }, error: errorOf(draft, happening) } as GushEvent);
+      void this.emit({
+        ...event,
+        flow: { ...event.flow, counts, percent },
+        error: errorOf(draft, happening),
+      } as GushEvent);
     }
   }
 

@@ -21,6 +21,8 @@ import { type Remit, Workshop } from './workshop.js';
 const WIND_DOWN = { share: 0.2, most: 2500 };
 /** However short the grace, handing jobs back and disposing of resources each get this long. */
 const LEAST_PATIENCE = 500;
+/** How long listeners to `worker.stopped` have to send off what they hold. */
+const LAST_WORDS = 2000;
 /** A store that only says "something changed" says so often. */
 const SHORTEST_ROUND = 50;
 
@@ -139,7 +141,7 @@ export class Worker {
       { queues: remit.queues ?? 'all', concurrency: remit.concurrency, namespace: runtime.config.namespace },
       'worker started',
     );
-    this.#emit('worker.started');
+    void this.#emit('worker.started');
     void this.#keepHouse();
   }
 
@@ -266,11 +268,11 @@ export class Worker {
     runtime.workers.delete(this.id);
     if (!this.#isUp) return;
     runtime.logger.info({}, 'worker stopped');
-    this.#emit('worker.stopped');
+    await within(Math.min(LAST_WORDS, timeLeft()), this.#emit('worker.stopped'));
   }
 
-  #emit(type: WorkerEvent['type']): void {
-    this.#shop.runtime.emitter.emit({
+  #emit(type: WorkerEvent['type']): Promise<unknown> {
+    return this.#shop.runtime.emitter.emit({
       type,
       at: new Date().toISOString(),
       worker: { id: this.id, host: hostname(), pid: process.pid },
