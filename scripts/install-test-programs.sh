@@ -22,7 +22,7 @@ has redis-server || missing redis-server redis
 has_postgres || missing postgresql postgresql@17
 has_chromium || missing chromium homebrew/cask/google-chrome
 has openssl || missing openssl openssl
-has tmux || missing tmux tmux
+has python3 || missing python3 python
 has git || missing git git
 [ ${#apt_packages[@]} -gt 0 ] || exit 0
 

@@ -32,6 +32,8 @@ const DETAILS: Detail[] = [
 export interface FoldOptions {
   /** Keep the critical path's longest jobs out of the folds, as a few failed jobs always are. */
   showSlowest?: boolean;
+  /** Fold a small graph too, if more jobs than this stand side by side. */
+  widest?: number;
 }
 
 export function fold(graph: Graph, options: FoldOptions = {}): Drawing {
@@ -52,8 +54,14 @@ export function fold(graph: Graph, options: FoldOptions = {}): Drawing {
     const boxes = boxesOf(graph, layers, grouping, path);
     const { links, thinned, tangled } = wire(graph, grouping, boxes, path);
     if (tangled && !isLast) continue;
+    if (attempt === 0 && breadthOf(boxes) > (options.widest ?? Infinity)) continue;
     return { name: graph.name, flowId: graph.flowId, counts, boxes, links, thinned, critical: totalOf(steps) };
   }
+}
+
+function breadthOf(boxes: Box[]): number {
+  const besides = (box: Box): Box[] => boxes.filter(({ within, rank }) => within === box.within && rank === box.rank);
+  return Math.max(0, ...boxes.map((box) => besides(box).length));
 }
 
 /** A container fails because a job inside it did, so only that job is worth the space. */
