@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { importFromRuby } from '../../dist/ruby/import.js';
 import { memoryGush } from '../support/backends.ts';
 import { type DumpedKey, withRedis } from '../support/redis-dump.ts';
-import { AT, FAILED, gemFlow, gemRedis, SUCCEEDED } from './gem.ts';
+import { AT, DUMP, EXPECTED, FAILED, gemFlow, gemRedis, SUCCEEDED } from './gem.ts';
 
 const gem = gemRedis();
 
@@ -84,6 +84,19 @@ test('an integer past 2^53 keeps its digits as a string, with a note', async () 
     1e20,
   ]);
   expect(notes).toEqual([{ id: 'big', message: expect.stringContaining('-9007199254740993 in gush.jobs.big.Step') }]);
+});
+
+test('the dump gives the same jobs without its indexes and its lists of classes and edges', async () => {
+  const { gush: current } = await imported(DUMP);
+  await withRedis(gem.url, (redis) => redis.flushall());
+  const older = DUMP.filter(({ key }) => !key.startsWith('gush.idx.')).map((stored) => {
+    if (stored.type !== 'string') return stored;
+    const { job_klasses: _classes, dependencies: _edges, ...rest } = JSON.parse(stored.value);
+    return { ...stored, value: JSON.stringify(rest) };
+  });
+  const { gush } = await imported(older);
+  for (const { id } of EXPECTED)
+    expect(await (await gush.find(id)).jobs()).toEqual(await (await current.find(id)).jobs());
 });
 
 test('data from before the indexes, with a key for each job and expiry on the keys', async () => {
