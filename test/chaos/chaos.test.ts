@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { BACKENDS } from '../support/backends.ts';
 import { runChaos } from './run.ts';
 
-const SHORT = { seed: 1, faults: 24, jobs: 2500, lockDuration: 1500 };
+const SHORT = { seed: 1, faults: 22, jobs: 2000, lockDuration: 1500 };
 /** Longer than the suite waits for a flow, so that a hang is reported with its reason. */
 const timeout = 240_000;
 

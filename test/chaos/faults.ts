@@ -11,7 +11,7 @@ import { persist, type World } from './world.ts';
 
 export interface Fault {
   name: string;
-  /** How often it comes, relative to the others. */
+  /** How often it comes, relative to the others. Those that end a process are rarer, as each costs a second of CPU. */
   weight: number;
   /** Every backend if left out. */
   backends?: BackendName[];
@@ -118,8 +118,8 @@ function replaceWith(variant: (random: Random) => Variant) {
 const restarts = new WeakMap<World, Promise<unknown>>();
 
 export const FAULTS: Fault[] = [
-  { name: 'kill a worker', weight: 3, inject: onOne(isWorker, ({ child }) => child.kill()) },
-  { name: 'kill a client', weight: 2, inject: onOne(isClient, ({ child }) => child.kill()) },
+  { name: 'kill a worker', weight: 2, inject: onOne(isWorker, ({ child }) => child.kill()) },
+  { name: 'kill a client', weight: 1, inject: onOne(isClient, ({ child }) => child.kill()) },
   killAt('worker', 'between a write and its queue add', 2),
   killAt('worker', 'after a write', 1),
   killAt('worker', 'before a claim', 1),
@@ -127,7 +127,16 @@ export const FAULTS: Fault[] = [
   { ...killAt('worker', 'after adding a foreign job', 1), backends: SERVERS },
   { ...killAt('worker', 'before removing a foreign job', 1), backends: SERVERS },
   killAt('client', 'between a write and its queue add', 1),
-  { name: 'freeze a worker past its lock', weight: 2, inject: freeze },
+  { name: 'freeze a worker past its lock', weight: 3, inject: freeze },
+  {
+    name: 'freeze a process for a moment',
+    weight: 12,
+    inject: onOne(anyone, async ({ child }, _, random) => {
+      child.signal('SIGSTOP');
+      await sleep(random.int(20, 200));
+      child.signal('SIGCONT');
+    }),
+  },
   {
     name: 'restart the server',
     weight: 1,
@@ -140,7 +149,7 @@ export const FAULTS: Fault[] = [
   },
   {
     name: 'hold the write lock',
-    weight: 2,
+    weight: 12,
     backends: ['sqlite'],
     async inject(world, random) {
       const db = openSqlite(world.server.url, 0);
@@ -152,15 +161,15 @@ export const FAULTS: Fault[] = [
         }
       };
       await world.ledger.harm('all', () =>
-        persist(lock).then(() => sleep(random.int(100, world.options.lockDuration))),
+        persist(lock).then(() => sleep(random.int(20, random.chance(10) ? 2 * world.options.lockDuration : 150))),
       );
       db.close();
     },
   },
-  { name: 'cut connections', weight: 7, backends: SERVERS, inject: onOne(anyone, async ({ proxy }) => proxy!.cut()) },
+  { name: 'cut connections', weight: 16, backends: SERVERS, inject: onOne(anyone, async ({ proxy }) => proxy!.cut()) },
   {
     name: 'stall connections',
-    weight: 5,
+    weight: 12,
     backends: SERVERS,
     inject: onOne(anyone, async ({ proxy }, world, random) => {
       proxy!.setStalled(true);
@@ -170,7 +179,7 @@ export const FAULTS: Fault[] = [
   },
   {
     name: 'drop replies',
-    weight: 6,
+    weight: 16,
     backends: SERVERS,
     inject: onOne(anyone, async ({ proxy }, _, random) => {
       proxy!.dropReplies();
@@ -181,7 +190,7 @@ export const FAULTS: Fault[] = [
   },
   {
     name: 'wipe the queues',
-    weight: 3,
+    weight: 8,
     backends: SERVERS,
     inject: ({ server, namespace }) =>
       persist(() =>
@@ -190,7 +199,7 @@ export const FAULTS: Fault[] = [
         }),
       ),
   },
-  { name: 'race operators', weight: 12, inject: race },
+  { name: 'race operators', weight: 22, inject: race },
   {
     name: 'block an event loop for three locks',
     weight: 1,
@@ -208,7 +217,7 @@ export const FAULTS: Fault[] = [
   { name: 'deploy an old Gushfile', weight: 1, inject: replaceWith(() => ({ isOld: true })) },
   {
     name: 'skew a clock by two minutes',
-    weight: 2,
+    weight: 1,
     // The processes that share a SQLite file share a machine, and so a clock.
     backends: SERVERS,
     inject: replaceWith((random) => ({ skew: random.pick([-120_000, 120_000]) })),

@@ -56,8 +56,8 @@ export class Fleet {
     while (this.#spares.length < SPARES) this.#spares.push(this.#spawn());
   }
 
-  async whenFull() {
-    await this.#until(() => this.members.size === SEATS.length);
+  async whenFull(but = 0) {
+    await this.#until(() => this.members.size >= SEATS.length - but);
   }
 
   any(random: Random, test: (member: Member) => boolean) {

@@ -43,7 +43,7 @@ export async function ending(world: World, flow: Flow): Promise<Flow> {
   }
 }
 
-/** Answers how many of its jobs ran to a result. */
+/** Takes a started flow to its end, and checks it. */
 export async function see(world: World, random: Random, id: string, plan: Plan, interference: Interference = {}) {
   const { wasRaced = false, wasRerun = false } = interference;
   const operate = (...args: unknown[]) => persist(() => world.ask(random, 'operate', id, ...args)).catch(unlessRefused);
@@ -64,13 +64,12 @@ export async function see(world: World, random: Random, id: string, plan: Plan, 
     if (wasRaced && (await persist(() => flow.reload())).finishedAt !== finishedAt) continue;
     for (const departure of departures(plan, flow.toJSON(), jobs, wasRaced)) world.ledger.fail(`${id}: ${departure}`);
     world.ledger.review(id, jobs, !wasRerun);
-    const ran = (flow.counts.succeeded ?? 0) + (flow.counts.failed ?? 0);
-    world.count('jobs', ran);
     world.ended.add(id);
+    world.count('jobs', (flow.counts.succeeded ?? 0) + (flow.counts.failed ?? 0));
     world.count('flows');
     world.count(`flows ${status}`);
     await persist(() => flow.expire('1ms')).catch(unlessRefused);
-    return ran;
+    return;
   }
 }
 

@@ -57,6 +57,7 @@ async function injectFaults(world: World, random: Random, scenarios: Scenario[],
   for (let count = 1; count <= options.faults; count++) {
     if (ledger.violations.length > MOST_VIOLATIONS) throw new Error('There are too many violations to go on.');
     if (active.size >= MOST_FAULTS_AT_ONCE) await Promise.race(active);
+    await world.fleet.whenFull(2);
     for (const scenario of scenarios) await scenario.advance?.(count / options.faults);
     const fault = deck.next().value;
     const id = `fault-${count}`;

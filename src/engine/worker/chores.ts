@@ -1,4 +1,5 @@
 /** What any worker does for a lease that has come due, without a slot. */
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { LeaseRow } from '../backend.js';
 import { isGushError } from '../errors.js';
 import { watchForeignJob } from '../external/watch.js';
@@ -12,6 +13,9 @@ import { FlowView } from '../runtime/view.js';
 import { listOf } from '../values/ranges.js';
 import { relayEvent } from './relay.js';
 import type { Workshop } from './workshop.js';
+
+/** A lease that makes no write for this long is stuck, and not merely on a busy machine. */
+const STANDSTILL = 1000;
 
 /** Every chore is safe to repeat, so it needs no claim. If it fails, it comes due again. */
 export async function doChore(shop: Workshop, lease: LeaseRow): Promise<void> {
@@ -41,6 +45,9 @@ async function meetDeadline(runtime: Runtime, id: string, uid: string, at: numbe
 export async function freeUnstartedJobs({ runtime }: Workshop, lease: LeaseRow): Promise<void> {
   const { uid, jobs, tasks, tickets, alone } = JSON.parse(lease.body) as LeaseBody;
   if (!jobs?.length || tasks || tickets || alone) return;
+  await sleep(STANDSTILL);
+  const leases = await runtime.connection.store((store) => store.leasesOf([lease.flow]));
+  if (!leases.some(({ token, seq, body }) => token === lease.token && seq === lease.seq && body === lease.body)) return;
   const row = await runtime.connection.readFlow(lease.flow);
   // Under a hold every lease stands still.
   if (!row || toFlowState(row).meta.heldUntil !== undefined) return;

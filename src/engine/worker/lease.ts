@@ -66,7 +66,7 @@ export class LeaseRun implements Observer {
     ) {
       try {
         if (claimed) await this.#takeIn(claimed);
-        else if (this.#isStale) await this.#takeIn(await this.#shop.runtime.connection.claim(this.#claim));
+        else if (this.#isStale) await this.#takeIn(await this.#claimAgain());
         if (!this.#isStale && !this.#isOver) await this.#step();
         if (!this.#isStale) faults = 0;
       } catch (error) {
@@ -97,6 +97,11 @@ export class LeaseRun implements Observer {
   interrupt(patience: number): void {
     const reason = new ShutdownError('The worker is closing.');
     for (const attempt of this.#holding.attempts) attempt.interrupt(reason, patience);
+  }
+
+  #claimAgain(): Promise<Claimed | null> {
+    const { runtime } = this.#shop;
+    return runtime.connection.claim({ ...this.#claim, checkAt: runtime.now() + runtime.checkInterval });
   }
 
   async #takeIn(claimed: Claimed | null): Promise<void> {

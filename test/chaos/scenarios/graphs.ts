@@ -4,36 +4,38 @@ import type { Random } from '../random.ts';
 import type { World } from '../world.ts';
 import type { Scenario } from './index.ts';
 
-const MOST_IN_FLIGHT = 120;
+/** In jobs. The faults wait while it is reached, so that they keep step with the work on any machine. */
+const MOST_IN_FLIGHT = 4000;
 
 /** Random graphs, until enough jobs have run. */
 export function graphs(world: World, random: Random): Scenario {
   const inFlight = new Set<Promise<void>>();
   let flows = 0;
-  /** The jobs that have run, and those planned in flows that have not ended. */
-  let jobs = 0;
+  let planned = 0;
+  const done = () => world.figures.jobs ?? 0;
 
   async function advance(share: number) {
-    while (jobs < share * world.options.jobs) {
-      if (inFlight.size >= MOST_IN_FLIGHT) await Promise.race(inFlight);
+    while (done() + planned < share * world.options.jobs) {
+      while (planned >= MOST_IN_FLIGHT) await Promise.race(inFlight);
       const id = `graph-${++flows}`;
       const own = random.fork(id);
       const plan = randomPlan(own, own.chance(12) ? 'saga' : 'any');
-      jobs += sizeOf(plan);
-      const played = play(world, own, id, plan).then((ran) => (jobs += ran - sizeOf(plan)));
-      const tracked: Promise<void> = world.track(id, played).then(() => void inFlight.delete(tracked));
+      planned += sizeOf(plan);
+      const tracked: Promise<void> = world.track(id, play(world, own, id, plan)).then(() => {
+        planned -= sizeOf(plan);
+        inFlight.delete(tracked);
+      });
       inFlight.add(tracked);
     }
   }
 
   return {
-    // A little ahead, since the jobs of a failing flow do not all run.
-    advance: (share) => advance(share * 1.02),
+    advance,
     async finish() {
       do {
         await advance(1);
         await Promise.all(inFlight);
-      } while (jobs < world.options.jobs);
+      } while (done() < world.options.jobs && world.ledger.violations.length === 0);
     },
     // A recorded result means that its worker had the lease, and so the key, all along.
     async audit() {
