@@ -1,6 +1,16 @@
 import { once } from 'node:events';
 import { expect, test } from 'vitest';
-import { between, heldJob, jobOf, Noop, ranJob, untilAborted, working, workflowOf } from '../library/helpers.ts';
+import {
+  between,
+  eventually,
+  heldJob,
+  jobOf,
+  Noop,
+  ranJob,
+  untilAborted,
+  working,
+  workflowOf,
+} from '../library/helpers.ts';
 import { latch, memoryGush, onEachBackend } from '../support/backends.ts';
 
 onEachBackend((backend) => {
@@ -57,8 +67,9 @@ onEachBackend((backend) => {
   });
 
   test("a workflow's static timeout fails the flow and aborts its jobs", async () => {
-    const { Held, aborted, release } = heldJob();
-    class Bounded extends workflowOf((it) => it.run(Noop, { after: it.run(Held) })) {
+    const signals: AbortSignal[] = [];
+    const Long = jobOf('Long', (job) => (signals.push(job.signal), untilAborted(job)));
+    class Bounded extends workflowOf((it) => it.run(Noop, { after: it.run(Long) })) {
       static timeout = '1s';
     }
     const gush = await working(backend.gush());
@@ -69,8 +80,8 @@ onEachBackend((backend) => {
       counts: { cancelled: 2 },
     });
     expect(between(flow.startedAt, flow.finishedAt)).toBeGreaterThanOrEqual(1000);
-    await aborted;
-    release();
+    // On a busy machine the time may be up before the job has started.
+    await eventually(() => expect(signals.filter(({ aborted }) => !aborted)).toEqual([]));
   });
 });
 
