@@ -139,3 +139,11 @@ onEachBackend((backend) => {
     expect(await node('app.mjs', folder, { GUSH_URL: backend.url })).toBe('pong');
   });
 });
+
+test('a logger that throws harms no flow', async () => {
+  const broken = () => {
+    throw new Error('disk full');
+  };
+  const gush = await working(memoryGush({ logger: { debug: broken, info: broken, warn: broken, error: broken } }));
+  expect((await (await gush.enqueue(Noop)).wait()).status).toBe('finished');
+});

@@ -2,7 +2,7 @@ import { admission, type AdmissionRule } from '../admission/admission.js';
 import { openBackend } from '../../backends/open.js';
 import type { JobData, QueueData, ScheduleData, Stats, WorkerData } from '../data.js';
 import { type AnyClass, storedName } from '../definition/classes.js';
-import type { JobClass } from '../definition/job.js';
+import type { JobClass, ResourceOf } from '../definition/job.js';
 import type { JobOptions } from '../definition/options.js';
 import type * as T from '../definition/types.js';
 import type { WorkflowClass } from '../definition/workflow.js';
@@ -257,7 +257,11 @@ export class Gush {
   }
 
   /** Defines what `this.use(name)` gives a job. */
-  resource<Value>(name: string, factory: ResourceFactory<Value>, options: ResourceOptions<Value> = {}): this {
+  resource<Name extends string, Value extends ResourceOf<Name>>(
+    name: Name,
+    factory: ResourceFactory<Value>,
+    options: ResourceOptions<Value> = {},
+  ): this {
     defineResource(this.runtime.resources, name, factory, options);
     return this;
   }

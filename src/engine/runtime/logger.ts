@@ -29,3 +29,21 @@ export function createLogger(level: LogLevel): Logger {
   });
   return pino({ level }, pretty);
 }
+
+/** A user's logger that throws must not stall the work that it reports on, and there is nowhere left to report that. */
+export function harmless(logger: Logger): Logger {
+  const at =
+    (level: 'debug' | 'info' | 'warn' | 'error'): LogMethod =>
+    (facts, message) => {
+      try {
+        logger[level](facts, message);
+      } catch {}
+    };
+  return {
+    debug: at('debug'),
+    info: at('info'),
+    warn: at('warn'),
+    error: at('error'),
+    isLevelEnabled: logger.isLevelEnabled?.bind(logger),
+  };
+}

@@ -9,7 +9,7 @@ import { Codec, describeError } from '../values/serializer.js';
 import { Committer, type Offer } from './committer.js';
 import { Connection } from './connection.js';
 import { Emitter } from './emitter.js';
-import { createLogger, type Logger } from './logger.js';
+import { createLogger, harmless, type Logger } from './logger.js';
 import { Chain } from './middleware.js';
 import { flowTag, Notices } from './notices.js';
 import type { Resource } from './resources.js';
@@ -61,7 +61,7 @@ export class Runtime {
 
   get logger(): Logger {
     const { logger = 'warn' } = this.config;
-    return (this.#logger ??= typeof logger === 'string' ? createLogger(logger) : logger);
+    return (this.#logger ??= typeof logger === 'string' ? createLogger(logger) : harmless(logger));
   }
 
   /** How soon a lease is looked at again. With a presence of one lock duration, a loss is noticed within two. */

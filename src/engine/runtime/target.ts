@@ -34,7 +34,7 @@ export function resolveTarget({ url, connection, backend }: Config, home: string
   if (backend) return backend;
   if (url !== undefined) return parseUrl(url, 'The url', projectRoot(home));
   if (connection) return { kind: POSTGRES_OPTIONS.some((key) => key in connection) ? 'postgres' : 'redis', connection };
-  if (!env.GUSH_URL && env.REDIS_PROVIDER && !env[env.REDIS_PROVIDER]) {
+  if (!env.GUSH_URL && !env.REDIS_URL && env.REDIS_PROVIDER && !env[env.REDIS_PROVIDER]) {
     throw new SettingsError(
       'REDIS_PROVIDER must be the name of a variable that holds a URL, and no such variable is set.',
     );
