@@ -18,6 +18,7 @@ export class Ledger {
   /** When each process, or under 0 all of them, was last under a fault that may cost it its jobs. */
   readonly #harmedAt = new Map<number, number>();
   readonly #poisoned = new Set<number>();
+  #isClosed = false;
   readonly #afterEffects: number;
   readonly #onViolation: ((message: string) => void) | undefined;
 
@@ -27,7 +28,13 @@ export class Ledger {
     this.#afterEffects = 2 * lockDuration + 5000;
   }
 
+  /** What fails from here on fails because the run is being torn down. */
+  close() {
+    this.#isClosed = true;
+  }
+
   fail(message: string) {
+    if (this.#isClosed) return;
     this.violations.push(message);
     this.#onViolation?.(message);
   }

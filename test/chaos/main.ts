@@ -48,3 +48,5 @@ for (const backend of values.backend.map((name) => oneOf('backend', BACKENDS, na
   print({ ...figures, violations: violations.length });
   if (violations.length > 0) process.exitCode = 1;
 }
+// A run that broke off may have left work waiting.
+process.exit();

@@ -10,7 +10,7 @@ const kind = process.argv[2];
 await import(`../../dist/backends/${kind}/index.js`);
 if (kind !== 'sqlite') await import('bullmq');
 
-/** Faults explain a backend's errors, and plans a job's. Any other is a bug. */
+/** A backend's errors are judged in faulty-backend.js, and plans explain a job's. Any other is a bug. */
 function warn({ error, job }, message) {
   if (error && !job && !error.startsWith('BackendError')) report('complained', { message: `${message}: ${error}` });
 }

@@ -40,6 +40,7 @@ export async function runChaos(options: Options): Promise<Outcome> {
   } catch (error: any) {
     ledger.fail(`The run broke off: ${error.stack}`);
   } finally {
+    ledger.close();
     await Promise.all([fleet.kill(), gush.close(), ...world.cleanups.map((cleanUp) => cleanUp())]);
     await world.server.stop();
   }

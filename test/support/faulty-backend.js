@@ -39,10 +39,27 @@ function reportResults(writes, verdicts) {
   if (results.length > 0) report('recorded', { results });
 }
 
+/** No fault of the network or the server is a reason for an error that says trying again is useless. */
+function reportRefusals(backend) {
+  let isOpen = true;
+  wrap(backend, 'close', (close) => {
+    isOpen = false;
+    return close();
+  });
+  const watch = (call, ...args) =>
+    call(...args).catch((error) => {
+      if (isOpen && !error.transient) report('complained', { message: String(error) });
+      throw error;
+    });
+  for (const method of ['write', 'claim', 'amendLeases', 'dueLeases', 'readJobs']) wrap(backend.store, method, watch);
+  for (const method of ['add', 'has']) wrap(backend.queue, method, watch);
+}
+
 export default async function open({ options: { url, skew = 0, hasBrokenFence = false } }, settings) {
   Date.now = () => now() + skew;
   const backend = await openBackend(parseUrl(url, 'The url', '.'), settings);
   const { store, queue } = backend;
+  reportRefusals(backend);
   wrap(store, 'write', async (write, writes) => {
     const verdicts = await write(writes);
     reportResults(writes, verdicts);
