@@ -36,6 +36,7 @@ export async function runChaos(options: Options): Promise<Outcome> {
     await fleet.close();
     for (const scenario of scenarios) await scenario.audit?.();
     ledger.audit();
+    await forgetActivity(world);
     for (const left of await leftovers(world.server.url)) ledger.fail(`Left after expiry: ${left}`);
   } catch (error: any) {
     ledger.fail(`The run broke off: ${error.stack}`);
@@ -101,4 +102,13 @@ async function expireAll(world: World) {
     (await leftovers(server.url)).every((left) => /entr(y|ies)/.test(left));
   for (const giveUpAt = performance.now() + 20_000; performance.now() < giveUpAt && !(await isTidy());)
     await sleep(100);
+}
+
+/** The sums behind the dashboard's charts belong to no flow, and expire in their own time. */
+async function forgetActivity({ gush, ledger }: World) {
+  const { store } = await gush.runtime.connection.open();
+  for (const { key, expiresAt } of await store.readEntries('activity')) {
+    if (expiresAt === null) ledger.fail(`The activity sums under ${key} never expire`);
+    await store.putEntry({ kind: 'activity', key, value: null });
+  }
 }

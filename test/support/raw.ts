@@ -11,7 +11,7 @@ interface Place {
 /** What BullMQ keeps of a queue that has no jobs. */
 const QUEUE_METADATA = {
   redis: /:q:[^:]+:(meta|id|events|marker|pc|stalled-check)$/,
-  postgres: /^gushq_\w+\.(meta|migration)$/,
+  postgres: /^gushq_\w+\.(meta|migration|event)$/,
 };
 
 const DELETE_MATCHING = "for _, key in ipairs(redis.call('KEYS', ARGV[1])) do redis.call('DEL', key) end";
