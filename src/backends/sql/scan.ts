@@ -54,7 +54,7 @@ function scanFlow(
   if (name === undefined)
     return walk(query, allOf([`${JOBS_OF_FLOW} AND idx > ?`, flow, flow, after], matching), limit);
   const named: Condition = [
-    `substr(name, 1, 200) = substr(?, 1, 200) AND position = (SELECT position FROM {flow_rows} WHERE id = ?)
+    `substr(name, 1, 200) = substr(?, 1, 200) AND -position = (SELECT -position FROM {flow_rows} WHERE id = ?)
      AND name = ? AND flow || '' = ? AND idx + 0 > ?`,
     name,
     flow,

@@ -16,7 +16,6 @@ import { putEntry, readEntries } from './entries.js';
 import {
   FLOW_COLUMNS,
   JOB_COLUMNS,
-  JOBS_OF_FLOW,
   LEASE_COLUMNS,
   type StoredFlow,
   type StoredLease,
@@ -28,6 +27,8 @@ import { scanJobs } from './scan.js';
 /** The part of a store that is the same in both dialects: reads and entries. Each dialect adds its atomic steps. */
 export abstract class SqlStore {
   protected readonly query: Query;
+  /** A condition that finds each job by its key, given the flow's id twice and a list of indexes. */
+  protected abstract readonly jobsAtIndexes: string;
 
   constructor(query: Query) {
     this.query = query;
@@ -108,7 +109,7 @@ export abstract class SqlStore {
     return putEntry(this.query, change);
   }
 
-  /** The inner query skips the offset in an index, without reading the rows. */
+  /** The inner query skips the offset without reading inputs and outputs. */
   async #pageOfFlows(
     [where, ...params]: Condition,
     ordering: string,
@@ -128,7 +129,7 @@ export abstract class SqlStore {
     indexes: number[],
     columns: string,
   ): Promise<(Row | undefined)[]> {
-    const rows = await this.query<Row>(`SELECT ${columns} FROM {job_rows} WHERE ${JOBS_OF_FLOW} AND idx {inList}`, [
+    const rows = await this.query<Row>(`SELECT ${columns} FROM {job_rows} WHERE ${this.jobsAtIndexes}`, [
       flow,
       flow,
       indexes,

@@ -10,6 +10,7 @@ import {
 } from '../../engine/backend.js';
 import { checkFormat } from '../format.js';
 import { upgradeScript } from '../sql/migrate.js';
+import { JOBS_OF_FLOW } from '../sql/rows.js';
 import { SqlStore } from '../sql/store.js';
 import type { Connection } from './connection.js';
 import { amendLease, claimLease, takeDueLeases } from './leases.js';
@@ -17,6 +18,7 @@ import type { Watcher } from './watcher.js';
 import { applyWrites } from './write.js';
 
 export class SqliteStore extends SqlStore implements Store {
+  protected readonly jobsAtIndexes = `${JOBS_OF_FLOW} AND idx {inList}`;
   readonly #db: Connection;
   readonly #watcher: Watcher;
   readonly #listeners = new Set<(notice: string) => void>();

@@ -148,7 +148,8 @@ function changeLines(db: Connection, { leave = [], join = [] }: Write): boolean 
   for (const { key, holder, capacity, lease } of join) {
     db.sql(
       `INSERT INTO {tickets} (key, holder, capacity, lease, place)
-       VALUES (?, ?, ?, ?, (SELECT coalesce(max(place), 0) + 1 FROM {tickets} WHERE key = ?)) ON CONFLICT DO NOTHING`,
+       VALUES (?, ?, ?, ?, (SELECT coalesce(max(place), 0) + 1 FROM {tickets} WHERE key = ? AND place IS NOT NULL))
+       ON CONFLICT DO NOTHING`,
     ).run(key, holder, capacity, lease, key);
   }
   const touched = new Set([...leave, ...join].map(({ key }) => key));

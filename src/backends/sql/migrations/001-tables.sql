@@ -1,4 +1,5 @@
 -- The tables of both dialects. A name in braces is filled in by the dialect; docs/format.md describes each column.
+-- No index can stand in for a table's key: PostgreSQL, planning for a table that is still empty, might choose it.
 
 CREATE TABLE {format} (version integer NOT NULL);
 INSERT INTO {format} VALUES (0);
@@ -18,10 +19,10 @@ CREATE TABLE {flow_rows} (
   output text,
   error text
 );
-CREATE INDEX {index flows_by_position} ON {flow_rows} (position, id);
-CREATE INDEX {index flows_by_status} ON {flow_rows} (status, position, id);
-CREATE INDEX {index flows_by_name} ON {flow_rows} (name, position, id);
-CREATE INDEX {index flows_by_expiry} ON {flow_rows} (expires_at, id) WHERE expires_at IS NOT NULL;
+CREATE INDEX {index flows_by_position} ON {flow_rows} (position);
+CREATE INDEX {index flows_by_status} ON {flow_rows} (status, position);
+CREATE INDEX {index flows_by_name} ON {flow_rows} (name, position);
+CREATE INDEX {index flows_by_expiry} ON {flow_rows} (expires_at) WHERE expires_at IS NOT NULL;
 CREATE UNIQUE INDEX {index flows_by_unique_key} ON {flow_rows} (unique_key) WHERE unique_key IS NOT NULL;
 
 -- Apart from the flow's row, which every write rewrites.
@@ -47,7 +48,7 @@ CREATE TABLE {job_rows} (
 );
 CREATE UNIQUE INDEX {index jobs_in_order} ON {job_rows} (position DESC, flow DESC, idx);
 -- A whole name can be too long for an entry of a PostgreSQL index.
-CREATE INDEX {index jobs_by_name} ON {job_rows} (substr(name, 1, 200), position);
+CREATE INDEX {index jobs_by_name} ON {job_rows} (substr(name, 1, 200), (-position));
 
 CREATE TABLE {counters} (
   flow {bytewise} NOT NULL,
@@ -87,7 +88,8 @@ CREATE TABLE {tickets} (
   lease {bytewise} NOT NULL,
   PRIMARY KEY (key, holder)
 );
-CREATE INDEX {index tickets_in_line} ON {tickets} (key, place);
+CREATE INDEX {index tickets_in_line} ON {tickets} (key, place) WHERE place IS NOT NULL;
+CREATE INDEX {index tickets_held} ON {tickets} (key) WHERE place IS NULL;
 
 CREATE TABLE {entries} (
   kind {bytewise} NOT NULL,
