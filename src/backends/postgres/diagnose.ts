@@ -2,7 +2,10 @@ import type { Finding } from '../../engine/backend.js';
 import type { Query } from '../sql/dialect.js';
 
 /** Settings with the values under which gush cannot keep its guarantees. */
-const RISKS: Record<string, { isRisky: (value: string) => boolean; level: Finding['level']; risk: string; cure: string }> = {
+const RISKS: Record<
+  string,
+  { isRisky: (value: string) => boolean; level: Finding['level']; risk: string; cure: string }
+> = {
   fsync: {
     isRisky: (value) => value === 'off',
     level: 'warning',
@@ -44,7 +47,9 @@ export async function diagnose(query: Query): Promise<Finding[]> {
   const findings = Object.entries(RISKS).map(([check, { isRisky, level, risk, cure }]): Finding => {
     const value = settings.get(check)!;
     const message = `${check} is ${value}`;
-    return isRisky(value) ? { check, level, message: `${message}, so ${risk}.`, cure } : { check, level: 'ok', message };
+    return isRisky(value)
+      ? { check, level, message: `${message}, so ${risk}.`, cure }
+      : { check, level: 'ok', message };
   });
   return [{ check: 'version', level: 'ok', message: `PostgreSQL ${settings.get('server_version')}` }, ...findings];
 }

@@ -55,7 +55,11 @@ export class PostgresStore extends SqlStore implements Store {
   }
 
   async claim(claims: Claim[]): Promise<(Claimed | null)[]> {
-    const rows = await this.#call<{ place: string; answer: Claimed }>('claim_leases', JSON.stringify(claims), SMALL_FLOW);
+    const rows = await this.#call<{ place: string; answer: Claimed }>(
+      'claim_leases',
+      JSON.stringify(claims),
+      SMALL_FLOW,
+    );
     const answers = new Map(rows.map(({ place, answer }) => [Number(place), answer]));
     return claims.map((_, index) => answers.get(index + 1) ?? null);
   }

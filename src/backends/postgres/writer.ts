@@ -71,7 +71,7 @@ function onTheWire(write: Rows): object {
   return wire;
 }
 
-/** The `names`, `flows` and `leases` that `write_batch` locks before it begins. */
+/** The names, flows and leases that `write_batch` locks before it begins. */
 function locksOf(writes: Write[]): (string[] | null)[] {
   const names = new Set<string>();
   const flows = new Set<string>();

@@ -136,9 +136,10 @@ BEGIN
 END $$;
 
 -- Locks are taken in one order: names, flows, leases, totals. `names` are of what may have no row to lock yet: new
--- flows, unique keys and lines. They share 512 locks, since the server's lock table is small. `flows` and `leases` are
+-- flows, unique keys and lines. They share 512 locks, since the server's lock table is small. The lists of ids are
 -- null when there is at most one of each, which the write itself then locks.
-CREATE FUNCTION {write_batch}(writes jsonb, names text[], flows text[], leases text[]) RETURNS jsonb LANGUAGE plpgsql
+CREATE FUNCTION {write_batch}(writes jsonb, names text[], flow_ids text[], lease_ids text[]) RETURNS jsonb
+LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_bitmapscan = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   w jsonb;
@@ -153,16 +154,16 @@ DECLARE
   granted boolean;
   verdict jsonb;
   verdicts jsonb[];
-  totals jsonb := '{}';
+  batch_tally jsonb := '{}';
   removed boolean := false;
 BEGIN
   IF names IS NOT NULL THEN
     PERFORM pg_advisory_xact_lock('{format}'::regclass::integer, bucket)
     FROM (SELECT DISTINCT hashtext(name) & 511 FROM unnest(names) name ORDER BY 1) buckets(bucket);
   END IF;
-  IF flows IS NOT NULL THEN
-    PERFORM FROM {flow_rows} WHERE id = ANY (flows) ORDER BY id FOR UPDATE;
-    PERFORM FROM {leases} WHERE id = ANY (leases) ORDER BY id FOR UPDATE;
+  IF flow_ids IS NOT NULL THEN
+    PERFORM FROM {flow_rows} WHERE id = ANY (flow_ids) ORDER BY id FOR UPDATE;
+    PERFORM FROM {leases} WHERE id = ANY (lease_ids) ORDER BY id FOR UPDATE;
   END IF;
 
   FOR i IN 0 .. jsonb_array_length(writes) - 1 LOOP
@@ -195,7 +196,7 @@ BEGIN
     IF verdict IS NULL THEN
       IF w ? 'tally' THEN
         new_tally := {add_tally}(new_tally, w -> 'tally', 1);
-        totals := {add_tally}(totals, w -> 'tally', 1);
+        batch_tally := {add_tally}(batch_tally, w -> 'tally', 1);
       END IF;
       IF w ? 'create' THEN
         stored.position := (w -> 'create' -> 'position')::bigint;
@@ -237,7 +238,7 @@ BEGIN
         DELETE FROM {counters} WHERE flow = the_flow;
         DELETE FROM {flow_inputs} WHERE flow = the_flow;
         DELETE FROM {flow_rows} WHERE id = the_flow;
-        totals := {add_tally}(totals, new_tally, -1);
+        batch_tally := {add_tally}(batch_tally, new_tally, -1);
         new_tally := '{}';
         removed := true;
       END IF;
@@ -251,7 +252,7 @@ BEGIN
     verdicts[i + 1] := verdict;
   END LOOP;
 
-  PERFORM {add_to_totals}(totals, removed);
+  PERFORM {add_to_totals}(batch_tally, removed);
   RETURN to_jsonb(verdicts);
 END $$;
 
