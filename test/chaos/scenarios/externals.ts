@@ -19,7 +19,7 @@ export function externals(world: World, random: Random): Scenario {
 
   async function play(id: string) {
     await persist(() => world.ask(random, 'startOutsourced', id));
-    const flow = await ending(await persist(() => gush.find(id)));
+    const flow = await ending(world, await persist(() => gush.find(id)));
     if (flow.error?.name === 'WorkerLost') return;
     if (flow.output !== 3) ledger.fail(`${id} is ${flow.status} with ${JSON.stringify(flow.error ?? flow.output)}`);
     for (const { name, attempts } of await persist(() => flow.jobs())) {
