@@ -40,6 +40,8 @@ export function App(): ReactNode {
         const polling = {
           refreshInterval: interval,
           dedupingInterval: 0,
+          // Loopback needs no network, and a page that cannot reach its server should say so.
+          isOnline: () => true,
           // Every answer is drawn, so that times such as "5s ago" move on.
           compare: Object.is,
           onErrorRetry: (_error: unknown, _key: string, _config: unknown, retry: () => void) => {

@@ -12,7 +12,7 @@ const listeners = new Set<() => void>();
 let current = JSON.parse(localStorage.getItem(KEY) ?? '{}') as Preferences;
 
 function applyTheme(): void {
-  document.documentElement.style.colorScheme = current.theme ?? '';
+  document.documentElement.dataset.theme = current.theme ?? '';
 }
 applyTheme();
 

@@ -39,7 +39,7 @@ export function setSession(c: Context, token: string, seconds = SESSION_SECONDS)
   c.header('Set-Cookie', `${cookieName(token)}=${expiry}.${sign(token, `session ${expiry}`)}; ${attributes}`);
 }
 
-function hasSession(c: Context, token: string | undefined): boolean {
+export function hasSession(c: Context, token: string | undefined): boolean {
   if (token === undefined) return false;
   const [expiry, signature] = getCookie(c, cookieName(token))?.split('.') ?? [];
   return Number(expiry) > Date.now() && isSecret(signature, sign(token, `session ${expiry}`));

@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { Hono } from 'hono';
 import { getMimeType } from 'hono/utils/mime';
-import { type Env, hasBearer, isSecret, setSession, unauthorized } from './access.js';
+import { type Env, hasBearer, hasSession, isSecret, setSession, unauthorized } from './access.js';
 
 const PUBLIC = new URL('public/', import.meta.url);
 
@@ -33,6 +33,7 @@ export function pageRoutes(token: string | undefined): Hono<Env> {
     return c.json({ signedIn: true });
   });
   app.delete('/session', (c) => {
+    if (!hasSession(c, token)) throw unauthorized();
     setSession(c, token, 0);
     return c.json({ signedIn: false });
   });

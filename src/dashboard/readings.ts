@@ -3,15 +3,19 @@ import { isReachable } from '../engine/activity/lookups.js';
 import { withAges } from '../engine/activity/oldest.js';
 import { readActivity } from '../engine/activity/read.js';
 import type { Activity, AgedQueue } from '../engine/activity/report.js';
-import type { Flow, Gush, Stats } from '../index.js';
+import type { Flow, Gush, JobData, JobsOptions, Stats } from '../index.js';
 import { type Drawing, fold } from '../viz/fold.js';
 import { SharedReads } from './shared.js';
+
+/** A screen is lower than a picture's file may be. */
+const WIDEST = 5;
+const BIG_FLOW = 1000;
 
 /** The reads that every open page, probe and scraper repeats. */
 export class Readings {
   readonly gush: Gush;
   readonly shared = new SharedReads(1000);
-  readonly #drawings = new SharedReads(30_000);
+  readonly #ofFlows = new SharedReads(30_000);
 
   constructor(gush: Gush) {
     this.gush = gush;
@@ -33,9 +37,19 @@ export class Readings {
     return this.shared.get('health', () => isReachable(this.gush.runtime));
   }
 
+  /** In a big flow, even one page may name thousands of parents. */
+  jobs(flow: Flow, options: JobsOptions): Promise<JobData[]> {
+    if (flow.counts.total <= BIG_FLOW) return flow.jobs(options);
+    return this.#ofFlows.get(JSON.stringify([flow.id, flow.state.epoch, options]), () => flow.jobs(options));
+  }
+
   /** It reads every job, so it is made again only when the counts have changed; at once if the epoch has too. */
   drawing(flow: Flow, showSlowest: boolean): Promise<Drawing> {
     const key = JSON.stringify([flow.id, flow.state.epoch, showSlowest]);
-    return this.#drawings.get(key, async () => fold(await flow.graph(), { showSlowest }), JSON.stringify(flow.counts));
+    return this.#ofFlows.get(
+      key,
+      async () => fold(await flow.graph(), { showSlowest, widest: WIDEST }),
+      JSON.stringify(flow.counts),
+    );
   }
 }

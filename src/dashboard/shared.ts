@@ -21,6 +21,9 @@ export class SharedReads {
   /** With a `version`, an answer also lasts for as long as that stays the same. */
   get<T>(key: string, read: () => Promise<T>, version?: string): Promise<T> {
     const startedAt = performance.now();
+    for (const [other, kept] of this.#kept) {
+      if (kept.version === undefined && kept.until <= startedAt) this.#kept.delete(other);
+    }
     const known = this.#kept.get(key);
     if (known && (startedAt < known.until || (version !== undefined && version === known.version))) {
       return known.answer as Promise<T>;

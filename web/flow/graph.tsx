@@ -1,12 +1,16 @@
 import { select } from 'd3-selection';
 import { type D3ZoomEvent, zoom, zoomIdentity } from 'd3-zoom';
 import { type KeyboardEvent, type ReactNode, useEffect, useMemo, useRef, useState } from 'react';
+import type { JobState } from '../../src/engine/states.js';
 import type { Drawing } from '../../src/viz/drawing.js';
-import { breakdown, criticalNote, directionOf, stateOf } from '../../src/viz/look.js';
+import { breakdown, criticalNote, stateOf } from '../../src/viz/look.js';
 import { STACKED } from '../parts/values.js';
 import { addressOf, curveOf, layOut, LINE_HEIGHT, type Placed } from './layout.js';
 
 const MARGIN = 24;
+const TALLEST = 560;
+const READABLE = 0.65;
+const FOCUS_ORDER = ['failed', 'running', 'waiting', 'enqueued'] as const;
 const PAN_KEYS: Record<string, [number, number]> = {
   ArrowLeft: [60, 0],
   ArrowRight: [-60, 0],
@@ -16,7 +20,10 @@ const PAN_KEYS: Record<string, [number, number]> = {
 const ZOOM_KEYS: Record<string, number> = { '+': 1.3, '=': 1.3, '-': 1 / 1.3 };
 
 export function Graph({ drawing }: { drawing: Drawing }): ReactNode {
-  const { width, height, boxes, lines } = useMemo(() => layOut(drawing), [JSON.stringify(drawing)]);
+  const { width, height, boxes, lines, direction } = useMemo(
+    () => layOut(drawing, { width: innerWidth, height: TALLEST }),
+    [JSON.stringify(drawing)],
+  );
   const svg = useRef<SVGSVGElement>(null);
   /** Once the user has moved the picture, it stays where they put it. */
   const isMoved = useRef(false);
@@ -34,12 +41,23 @@ export function Graph({ drawing }: { drawing: Drawing }): ReactNode {
   );
   const canvas = () => select(svg.current!);
 
-  function fit(): void {
-    const { clientWidth, clientHeight } = svg.current!;
-    const scale = Math.min(1.1, (clientWidth - 2 * MARGIN) / width, (clientHeight - 2 * MARGIN) / height);
-    const [x, y] = [(clientWidth - width * scale) / 2, (clientHeight - height * scale) / 2];
+  /** A graph that would need a scale below `least` is shown in part, around the job that matters most. */
+  function fit(least = 0): void {
+    const room = { width: svg.current!.clientWidth, height: svg.current!.clientHeight };
+    const whole = Math.min(1.1, (room.width - 2 * MARGIN) / width, (room.height - 2 * MARGIN) / height);
+    const scale = Math.max(least, whole);
+    const inState = (state: JobState): Placed[] => boxes.filter(({ box }) => !box.frame && box.counts[state]);
+    const focus = FOCUS_ORDER.flatMap(inState)[0] ?? boxes[0]!;
+    const offset = (available: number, needed: number, centre: number): number => {
+      const spare = available - needed * scale;
+      return spare >= 2 * MARGIN
+        ? spare / 2
+        : Math.max(spare - MARGIN, Math.min(MARGIN, available / 2 - centre * scale));
+    };
+    const x = offset(room.width, width, focus.x + focus.width / 2);
+    const y = offset(room.height, height, focus.y + focus.height / 2);
     zoomer.transform(canvas(), zoomIdentity.translate(x, y).scale(scale));
-    isMoved.current = false;
+    isMoved.current = least === 0;
   }
 
   function press(event: KeyboardEvent): void {
@@ -62,12 +80,11 @@ export function Graph({ drawing }: { drawing: Drawing }): ReactNode {
 
   useEffect(() => zoomer(canvas()), []);
   useEffect(() => {
-    const observer = new ResizeObserver(() => svg.current && !isMoved.current && fit());
+    const observer = new ResizeObserver(() => svg.current && !isMoved.current && fit(READABLE));
     observer.observe(svg.current!);
     return () => observer.disconnect();
   }, [width, height]);
 
-  const direction = directionOf(drawing);
   return (
     <div className="graph">
       <svg
@@ -76,7 +93,7 @@ export function Graph({ drawing }: { drawing: Drawing }): ReactNode {
         role="group"
         aria-label="The flow's graph. Arrow keys pan, plus and minus zoom, and 0 fits it."
         onKeyDown={press}
-        style={{ height: Math.min(600, Math.max(240, height + 4 * MARGIN)) }}
+        style={{ height: Math.min(TALLEST, Math.max(240, height + 3 * MARGIN)) }}
       >
         <marker
           id="arrow"
@@ -117,7 +134,7 @@ export function Graph({ drawing }: { drawing: Drawing }): ReactNode {
         <button aria-label="Zoom out" onClick={() => zoomer.scaleBy(canvas(), ZOOM_KEYS['-']!)}>
           −
         </button>
-        <button onClick={fit}>Fit</button>
+        <button onClick={() => fit()}>Fit</button>
       </div>
       <Legend drawing={drawing}>Drag to pan; pinch or Ctrl-scroll to zoom.</Legend>
     </div>

@@ -1,7 +1,7 @@
 /** Places a drawing's boxes. Dagre cannot join lines to a frame, so each frame is laid out alone and then as one node. */
 import { Graph, layout } from '@dagrejs/dagre';
 import type { Box, Drawing, Link } from '../../src/viz/drawing.js';
-import { directionOf, type Line, linesOf, notesOf, titleOf, widthOf } from '../../src/viz/look.js';
+import { type Line, linesOf, notesOf, titleOf, widthOf } from '../../src/viz/look.js';
 import { href, jobHref } from '../route.js';
 
 export interface Point {
@@ -27,6 +27,7 @@ export interface Layout {
 
 export const LINE_HEIGHT = 16;
 const PADDING = 14;
+const ARROW = 8;
 /** Sizes go in steps, so that a changing count seldom moves the boxes. */
 const WIDTH_STEP = 24;
 
@@ -35,9 +36,18 @@ export function addressOf(box: Box, { flowId }: Drawing): string {
   return box.counts.total === 1 ? jobHref(flowId!, box.first) : href(['jobs'], { flow: flowId, class: box.class });
 }
 
-export function layOut(drawing: Drawing): Layout {
+export type Direction = 'LR' | 'TB';
+
+/** Across the page, unless running down it shows the boxes clearly larger. */
+export function layOut(drawing: Drawing, room: { width: number; height: number }): Layout & { direction: Direction } {
+  const scaleOf = ({ width, height }: Layout): number => Math.min(1, room.width / width, room.height / height);
+  const across = layOutAlong(drawing, 'LR');
+  const down = scaleOf(across) < 0.7 && layOutAlong(drawing, 'TB');
+  return down && scaleOf(down) > 1.3 * scaleOf(across) ? { ...down, direction: 'TB' } : { ...across, direction: 'LR' };
+}
+
+function layOutAlong(drawing: Drawing, rankdir: Direction): Layout {
   const lines = linesOf(drawing);
-  const rankdir = directionOf(drawing);
   const keyOf = (end: Box | Link): string => ('id' in end ? `box ${end.id}` : `link ${drawing.links.indexOf(end)}`);
   const frameOf = (end: Box | Link): number | null => ('id' in end ? end : drawing.boxes[end.to[0]!]!).within;
 
@@ -48,7 +58,7 @@ export function layOut(drawing: Drawing): Layout {
   }
 
   function layOutFrame(frame: number | null): Layout {
-    const graph = new Graph().setGraph({ rankdir, nodesep: 18, ranksep: 44 });
+    const graph = new Graph().setGraph({ rankdir, nodesep: 18, ranksep: 52 });
     const parts = drawing.boxes
       .filter((box) => box.within === frame)
       .map((box) => {
@@ -73,18 +83,9 @@ export function layOut(drawing: Drawing): Layout {
     layout(graph);
 
     const { width = 0, height = 0 } = graph.graph();
-    // A line leaves and arrives at the middle of a side, where dagre would aim at the centre.
-    const port = (key: string, sign: number): Point => {
-      const node = graph.node(key);
-      return rankdir === 'LR'
-        ? { x: node.x + (sign * node.width) / 2, y: node.y }
-        : { x: node.x, y: node.y + (sign * node.height) / 2 };
-    };
     const whole: Layout = { width, height, boxes: [], lines: [] };
-    for (const { line, from, to } of joined) {
-      const bends: Point[] = graph.edge(from, to).points.slice(1, -1);
-      whole.lines.push({ line, points: [port(from, 1), ...(bends.length > 1 ? bends : []), port(to, -1)] });
-    }
+    const route = routerOf(graph, rankdir);
+    for (const { line, from, to } of joined) whole.lines.push({ line, points: route(from, to) });
     for (const { placed, inside, heading } of parts) {
       const centre = graph.node(keyOf(placed.box));
       const corner = { x: centre.x - placed.width / 2, y: centre.y - placed.height / 2 };
@@ -103,8 +104,30 @@ export function layOut(drawing: Drawing): Layout {
   return layOutFrame(null);
 }
 
+/** A line runs straight through each rank and turns only in the gaps between them, so it crosses no box. */
+function routerOf(graph: Graph, direction: Direction): (from: string, to: string) => Point[] {
+  const [along, size] = direction === 'LR' ? (['x', 'width'] as const) : (['y', 'height'] as const);
+  const depths = new Map<number, number>();
+  for (const node of graph.nodes().map((key) => graph.node(key))) {
+    depths.set(node[along], Math.max(node[size], depths.get(node[along]) ?? 0));
+  }
+  const moved = ({ x, y }: Point, by: number): Point => (along === 'x' ? { x: x + by, y } : { x, y: y + by });
+  const edgeOfRank = (point: Point, sign: number): Point => moved(point, (sign * depths.get(point[along])!) / 2);
+  return (from, to) => {
+    const [source, target] = [graph.node(from), graph.node(to)];
+    const bends = (graph.edge(from, to).points as Point[]).slice(1, -1).filter((point) => depths.has(point[along]));
+    return [
+      moved(source, source[size] / 2),
+      edgeOfRank(source, 1),
+      ...bends.flatMap((bend) => [edgeOfRank(bend, -1), edgeOfRank(bend, 1)]),
+      moved(edgeOfRank(target, -1), -ARROW),
+      moved(target, -target[size] / 2),
+    ];
+  };
+}
+
 /** A curve through the points that is level at each of them. */
-export function curveOf(points: Point[], direction: 'LR' | 'TB'): string {
+export function curveOf(points: Point[], direction: Direction): string {
   const steps = points.map(({ x, y }, at) => {
     const last = points[at - 1];
     if (!last) return `M${x},${y}`;

@@ -27,7 +27,7 @@ export default function Throughput({ activity: { points } }: { activity: Activit
       {
         width: frame.current!.clientWidth,
         height: HEIGHT,
-        series: [{ label: 'time' }, ...series],
+        series: [{ label: 'at' }, ...series],
         axes: [
           axis,
           {

@@ -23,8 +23,7 @@ function Choice({ name, label, choices }: { name: keyof Preferences; label: stri
 }
 
 async function signOut(): Promise<void> {
-  await request('session', { method: 'DELETE' });
-  location.reload();
+  await request('session', { method: 'DELETE' }).finally(() => location.reload());
 }
 
 export function SettingsView(): ReactNode {

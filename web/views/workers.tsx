@@ -53,7 +53,6 @@ export function WorkersView(): ReactNode {
 
 function Worker({ host, pid, queues, flowId, concurrency, running, startedAt, seenAt }: WorkerData): ReactNode {
   const facts = {
-    Pid: pid,
     Serves: flowId === null ? (queues?.join(', ') ?? 'every queue') : <a href={flowHref(flowId)}>one flow</a>,
     Busy: (
       <>
@@ -64,7 +63,7 @@ function Worker({ host, pid, queues, flowId, concurrency, running, startedAt, se
     'Last seen': <Time at={seenAt} />,
   };
   return (
-    <Card title={host}>
+    <Card title={`${host}, pid ${pid}`}>
       <Facts inRow of={facts} />
       <Table
         rows={running}

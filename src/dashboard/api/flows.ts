@@ -80,7 +80,7 @@ export function flowRoutes(readings: Readings): Hono<Env> {
     const flow = await find(c);
     const { counts } = flow;
     const isWhole = !state && offset === 0 && counts.total <= limit;
-    const jobs = await flow.jobs(isWhole ? {} : { state, offset, limit });
+    const jobs = await readings.jobs(flow, isWhole ? {} : { state, offset, limit });
     const total = state?.reduce((sum, one) => sum + (counts[one] ?? 0), 0) ?? counts.total;
     return answer(c, { ...flow.toJSON(), jobs, page: { offset, limit, total } } satisfies FlowDetail);
   });

@@ -1,0 +1,1 @@
+document.addEventListener('gush:job', ({ detail }) => (document.body.dataset.job = detail.name));
