@@ -8,6 +8,7 @@ import { FlowView } from './flow/view.js';
 import { capitalized, number } from './format.js';
 import icon from './icon.svg';
 import { Toasts } from './parts/action.js';
+import { Guard } from './parts/guard.js';
 import { Empty, Loaded, Page } from './parts/layout.js';
 import { usePreferences } from './preferences.js';
 import { href, useRoute } from './route.js';
@@ -96,7 +97,9 @@ function Shell({ interval }: { interval: number }): ReactNode {
       </header>
       <Totals stats={stats} />
       <main tabIndex={-1} key={place}>
-        <View path={path} />
+        <Guard>
+          <View path={path} />
+        </Guard>
       </main>
       <Toasts />
     </>

@@ -66,10 +66,11 @@ export function dashboard(gush: Gush, options: DashboardOptions = {}): Dashboard
     prefix?: string,
     native: unknown = request,
   ): Promise<void> =>
-    getRequestListener((web) => answer(standard(web), prefix, native), { overrideGlobalObjects: false })(
-      request,
-      response,
-    );
+    getRequestListener(
+      // No `Request` can have this method.
+      (web) => (web.method === 'TRACE' ? new Response(null, { status: 405 }) : answer(standard(web), prefix, native)),
+      { overrideGlobalObjects: false },
+    )(request, response);
 
   function handler(request: ExpressRequest, response: ServerResponse): void {
     if (request.baseUrl) request.url = request.originalUrl;

@@ -84,10 +84,10 @@ function Top(props: Props): ReactNode {
   const [root, place] = [trail[0]!.screen, trail.at(-1)!];
   const { screen, scroll = 0 } = place;
   const { totals = '', content, problem } = useReading(props, screen, deeds);
-  const room = Math.max(3, (process.stdout.rows || 24) - OTHER_LINES);
+  const room = Math.max(3, process.stdout.rows - OTHER_LINES);
   const rows = content?.rows ?? [];
   const text = (content?.lines ?? []).flatMap((line) =>
-    rows.length > 0 ? line : wrapAnsi(line, process.stdout.columns || 80, { hard: true, trim: false }).split('\n'),
+    rows.length > 0 ? line : wrapAnsi(line, process.stdout.columns, { hard: true, trim: false }).split('\n'),
   );
   const cursor = Math.max(
     0,
@@ -150,6 +150,9 @@ function Top(props: Props): ReactNode {
 /** Takes over the terminal until the user quits. */
 export async function runTop(props: Props, stop: AbortSignal): Promise<void> {
   const leave = (): boolean => process.stdout.write(LEAVE_SCREEN);
+  // A terminal that has not been given a size reports 0, at which Ink draws nothing.
+  process.stdout.columns ||= 80;
+  process.stdout.rows ||= 24;
   process.stdout.write(ENTER_SCREEN);
   const ink = render(<Top {...props} />, { patchConsole: false });
   const redraw = (): void => ink.rerender(<Top {...props} />);
