@@ -28,7 +28,8 @@ export type Statement = pg.QueryConfig<unknown[]> & { query_timeout?: number };
 export class Database {
   readonly address: string;
   readonly dialect: Dialect;
-  readonly #config: pg.ClientConfig;
+  /** Connections that are made from it end with `close`. */
+  readonly config: pg.ClientConfig;
   readonly #pool: pg.Pool;
   readonly #session: string;
   readonly #ready = new WeakSet<pg.PoolClient>();
@@ -38,7 +39,7 @@ export class Database {
 
   constructor(connection: pg.ClientConfig, { namespace, poolSize }: BackendOptions) {
     this.dialect = dialectOf(namespace);
-    this.#config = {
+    this.config = {
       fallback_application_name: 'gush',
       connectionTimeoutMillis: CONNECT_LIMIT,
       query_timeout: ANSWER_LIMIT,
@@ -49,7 +50,7 @@ export class Database {
     this.address = addressOf(connection);
     // BullMQ's statements find their tables by the search path; the store's name their schema.
     this.#session = `${SESSION}; SET search_path = ${pg.escapeIdentifier(queueSchema(namespace))}`;
-    this.#pool = new pg.Pool({ ...this.#config, max: poolSize, allowExitOnIdle: true });
+    this.#pool = new pg.Pool({ ...this.config, max: poolSize, allowExitOnIdle: true });
     // A lost connection leaves the pool, and fails the statement that was using it, if any.
     this.#pool.on('error', () => {});
     this.#pool.on('connect', (client) => client.on('error', () => {}));
@@ -106,7 +107,7 @@ export class Database {
 
   /** A connection outside the pool, which `close` also ends. */
   newClient(): pg.Client {
-    return new pg.Client(this.#config);
+    return new pg.Client(this.config);
   }
 
   close(): Promise<void> {

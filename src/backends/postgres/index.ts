@@ -1,7 +1,9 @@
 import type { OpenBackend, Target } from '../../engine/backend.js';
+import { BullForeignQueues } from '../bullmq/foreign.js';
 import { BullQueue } from '../bullmq/queue.js';
 import { Database } from './database.js';
 import { PostgresDriver } from './driver.js';
+import { postgresForeignDriver } from './foreign.js';
 import { Listener } from './listener.js';
 import { queueSchema, storeSchema } from './names.js';
 import { PostgresStore } from './store.js';
@@ -13,8 +15,9 @@ const openPostgres: OpenBackend = async (target, options) => {
   const driver = new PostgresDriver(db, listener, queueSchema(options.namespace));
   const store = new PostgresStore(db, listener, storeSchema(options.namespace), () => driver.prepare());
   const queue = new BullQueue(driver, options.lockDuration);
+  const foreign = new BullForeignQueues(postgresForeignDriver(db));
   const close = async (): Promise<void> => {
-    await queue.close();
+    await Promise.all([queue.close(), foreign.close()]);
     listener.close();
     await db.close();
   };
@@ -24,7 +27,7 @@ const openPostgres: OpenBackend = async (target, options) => {
     await close();
     throw error;
   }
-  return { store, queue, close };
+  return { store, queue, foreign, close };
 };
 
 export default openPostgres;
