@@ -8,9 +8,6 @@ has_postgres() {
     compgen -G '/opt/homebrew/opt/postgresql*/bin/initdb' >/dev/null ||
     compgen -G '/usr/local/opt/postgresql*/bin/initdb' >/dev/null
 }
-has_chromium() {
-  has chromium || has chromium-browser || has google-chrome || [ -d '/Applications/Google Chrome.app' ]
-}
 
 apt_packages=()
 brew_packages=()
@@ -20,7 +17,7 @@ missing() {
 }
 has redis-server || missing redis-server redis
 has_postgres || missing postgresql postgresql@17
-has_chromium || missing chromium homebrew/cask/google-chrome
+[ -n "${CHROMIUM:-}" ] || has chromium || has chromium-browser || missing chromium homebrew/cask/chromium
 has openssl || missing openssl openssl
 has python3 || missing python3 python
 has git || missing git git

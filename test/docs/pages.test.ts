@@ -29,7 +29,7 @@ test('the README lists every page', () => {
 test('shell examples use only commands and flags that exist', () => {
   const commands: any[] = Object.values(JSON.parse(readFileSync(join(ROOT, 'oclif.manifest.json'), 'utf8')).commands);
   const lines = blocksOf('sh').flatMap(({ code }) =>
-    Array.from(code.matchAll(/(?<![\w/.-])gush ([a-z][\w-]*)([^\n|&#)]*)/g)),
+    Array.from(code.matchAll(/(?<![\w/.-])gush ([a-z][\w-]*)([^\n|&#()]*)/g)),
   );
   const unknown = lines.flatMap(([line, name, rest]) => {
     const command = commands.find(({ id, aliases, hiddenAliases = [] }) =>
