@@ -1,6 +1,6 @@
 /** A bounded look at the flows that should be moving, however large the store is. */
 import type { JobFilter, JobScan, LeaseRow } from '../engine/backend.js';
-import { readPaused } from '../engine/client/queues.js';
+import { readPaused } from '../engine/runtime/paused.js';
 import type { WorkerData } from '../engine/data.js';
 import { type FlowState, type Node, toFlowState, toNode } from '../engine/rules/model.js';
 import { readWorkers } from '../engine/runtime/presence.js';

@@ -6,13 +6,13 @@ import type { StoredLine } from '../job/journal.js';
 import { type FlowState, needsLease, type Node, toNode } from '../rules/model.js';
 import { noSuchJob } from '../rules/repair/repair.js';
 import { readFlow } from '../runtime/operate.js';
+import { readPaused } from '../runtime/paused.js';
 import { readWorkers } from '../runtime/presence.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { FlowView, Outdated } from '../runtime/view.js';
 import { JOB_STATES, type JobState } from '../states.js';
 import { checkChoice, checkInteger, checkName, checkOptions } from '../values/check.js';
 import { Describer, Family, iso, relativesOf } from './describe.js';
-import { readPaused } from './queues.js';
 
 export interface JobsOptions {
   state?: JobState | readonly JobState[];

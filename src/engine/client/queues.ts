@@ -1,11 +1,13 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { QueueData, Stats } from '../data.js';
 import { countsByQueue, countsOf } from '../runtime/counts.js';
+import { PAUSED, readPaused } from '../runtime/paused.js';
 import { readWorkers, serves } from '../runtime/presence.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { FLOW_STATUSES } from '../states.js';
 
-/** The entries of this kind name the paused queues, which lets a reader list them without loading the queue's driver. */
-const PAUSED = 'paused';
+/** Workers have heard of a pause by then, and leases that were carrying on have ended their slice. */
+const PAUSE_TAKES = 150;
 
 export class QueueHandle {
   readonly name: string;
@@ -40,13 +42,8 @@ export class QueueHandle {
       store.putEntry({ kind: PAUSED, key: this.name, value: isPaused ? 'true' : null }),
     );
     await connection.queue((queue) => queue.setPaused(this.name, isPaused));
-    await notices.publish('work');
+    await Promise.all([notices.publish('queues'), isPaused ? sleep(PAUSE_TAKES) : notices.publish('work')]);
   }
-}
-
-export async function readPaused(runtime: Runtime): Promise<Set<string>> {
-  const entries = await runtime.connection.store((store) => store.readEntries(PAUSED));
-  return new Set(entries.map(({ key }) => key));
 }
 
 export async function readQueues(runtime: Runtime, only?: string): Promise<QueueData[]> {

@@ -64,6 +64,7 @@ export function waitFor(runtime: Runtime, known: FlowState, options: WaitOptions
     }
     signal?.addEventListener('abort', abort);
     watcher.add(observer);
-    void watcher.look(observer);
+    if (watcher.isUpToDate(known)) observer.see(known);
+    else void watcher.look(observer);
   });
 }

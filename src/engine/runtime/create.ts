@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
+import type { Verdict } from '../backend.js';
 import type { Site } from '../definition/site.js';
 import { type Blueprint, FLOW, type FlowInput, withoutOmitted } from '../definition/spec.js';
 import { FlowConflictError, FlowOverlapError } from '../errors.js';
@@ -16,7 +17,7 @@ import { uniqueId } from '../values/ids.js';
 import type { Codec } from '../values/serializer.js';
 import type { FlowProposal } from './middleware.js';
 import { operate } from './operate.js';
-import type { Runtime } from './runtime.js';
+import type { HeadStart, Runtime } from './runtime.js';
 import { FlowView } from './view.js';
 
 export const FLOW_OPTIONS = ['globals', 'id', 'ttl', 'unique'];
@@ -128,17 +129,27 @@ async function store(
   const external = blueprint.jobs.find(({ spec }) => spec.external);
   if (external && !runtime.stubsExternals) await foreignQueues(runtime, external.name);
   const draft = draftOf(runtime, recipe.name, prepared, policy, blueprint, starts);
-  const write = runtime.seal(draft);
-  for (;;) {
-    const verdict = await runtime.send(write);
-    if (verdict.is === 'ok') return { flow: runtime.committed(draft, verdict), created: true };
-    if (verdict.is === 'overlap') throw new FlowOverlapError(recipe.name, verdict.flow);
-    const row = await runtime.connection.readFlow(prepared.id);
-    if (!row) continue;
-    const flow = toFlowState(row);
-    // The reply to an earlier try of this very write was lost, and the flow has moved on since.
-    if (flow.meta.uid === prepared.uid) return { flow, created: true };
-    return reuse(runtime, recipe, prepared, flow, blueprint, starts);
+  let takingOn: Promise<HeadStart> | undefined;
+  for (const worker of runtime.workers.values()) takingOn ??= worker.takeOn(draft);
+  if (!takingOn) dispatchAll(draft, draft.ready);
+  const headStart = takingOn && (await takingOn);
+  let verdict: Verdict | undefined;
+  try {
+    const write = runtime.seal(draft);
+    runtime.watcher.expect(draft.flow);
+    for (;;) {
+      verdict = await runtime.send(write);
+      if (verdict.is === 'ok') return { flow: runtime.committed(draft, verdict), created: true };
+      if (verdict.is === 'overlap') throw new FlowOverlapError(recipe.name, verdict.flow);
+      const row = await runtime.connection.readFlow(prepared.id);
+      if (!row) continue;
+      const flow = toFlowState(row);
+      // The reply to an earlier try of this very write was lost, and the flow has moved on since.
+      if (flow.meta.uid === prepared.uid) return { flow, created: true };
+      return reuse(runtime, recipe, prepared, flow, blueprint, starts);
+    }
+  } finally {
+    headStart?.(verdict);
   }
 }
 
@@ -180,7 +191,6 @@ function draftOf(
   activate(draft);
   beginScope(draft, FLOW, roots);
   advance(draft);
-  dispatchAll(draft, draft.ready);
   return draft;
 }
 

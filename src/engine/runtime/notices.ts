@@ -3,9 +3,9 @@ import type { Connection } from './connection.js';
 /**
  * Hints between processes; polling finds whatever they miss.
  * `flow ID`: its head changed. `offer ID`: it has a lease reserved for its owner. `due`: a lease will be due soon.
- * `work`: jobs were left for other workers. `queues`: a queue may be new. Null: some may have been missed.
+ * `work`: jobs were left for other workers. `queues`: a queue may be new or paused. Null: some may have been missed.
  */
-export type Notice = `flow ${string}` | `offer ${string}` | 'due' | 'work' | 'queues' | 'schedules' | null;
+export type Notice = `flow ${string}` | `offer ${string}` | 'due' | 'work' | 'queues' | null;
 
 /** A subscription outlives its last listener by this long, since another often follows at once. */
 const LINGER = 200;
@@ -16,6 +16,7 @@ export class Notices {
   readonly #listeners = new Set<(notice: Notice) => void>();
   #subscription: Promise<() => void> | undefined;
   #lingering: NodeJS.Timeout | undefined;
+  #overhearer: ((notice: Notice) => void) | undefined;
 
   constructor(connection: Connection) {
     this.#connection = connection;
@@ -33,6 +34,15 @@ export class Notices {
     };
   }
 
+  get isListening(): boolean {
+    return this.#subscription !== undefined;
+  }
+
+  /** Hears what the listeners do, and null when the subscription ends, without keeping it up. */
+  overhear(listener: (notice: Notice) => void): void {
+    this.#overhearer = listener;
+  }
+
   /** Subscribes, if an earlier try failed. Pollers call it. */
   keepUp(): void {
     if (this.#subscription || this.#listeners.size === 0) return;
@@ -45,6 +55,7 @@ export class Notices {
 
   /** To this process's listeners alone. */
   tell(notice: Notice): void {
+    this.#overhearer?.(notice);
     for (const listener of this.#listeners) listener(notice);
   }
 
@@ -56,6 +67,7 @@ export class Notices {
     if (this.#listeners.size > 0) return;
     this.#subscription?.then((unsubscribe) => unsubscribe()).catch(() => {});
     this.#subscription = undefined;
+    this.tell(null);
   };
 }
 

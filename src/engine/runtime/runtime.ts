@@ -17,11 +17,16 @@ import type { Config } from './settings.js';
 import { resolveTarget } from './target.js';
 import { Watcher } from './watcher.js';
 
+/** Tells a worker that has taken on a new flow what became of the flow's write, or nothing if that is not known. */
+export type HeadStart = (verdict: Verdict | undefined) => void;
+
 /** What the rest of the engine may ask of a worker in this process. */
 export interface LocalWorker {
   readonly isUp: boolean;
   /** False for the worker of a `gush run`. */
   readonly takesAnyFlow: boolean;
+  /** Plans the start of a new flow's ready jobs in its draft, if it is idle. */
+  takeOn(draft: Draft): Promise<HeadStart> | undefined;
   /** Takes a lease that is reserved for it. */
   reserve(offer: Offer): boolean;
   close(): Promise<void>;

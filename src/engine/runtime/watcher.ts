@@ -18,6 +18,8 @@ const SHORTEST_ROUND = 50;
 export class Watcher {
   readonly #runtime: Runtime;
   readonly #observers = new Map<string, Set<Observer>>();
+  /** The epochs of flows made here a moment ago, while notices were coming in, and of which none has come. */
+  readonly #newborn = new Map<string, string>();
   #stopListening: (() => void) | undefined;
   #timer: NodeJS.Timeout | undefined;
   #roundAt = Infinity;
@@ -26,6 +28,18 @@ export class Watcher {
 
   constructor(runtime: Runtime) {
     this.#runtime = runtime;
+    runtime.notices.overhear(this.#overhear);
+  }
+
+  /** Notes a flow that is about to be stored, so that a wait which follows need not read it back. */
+  expect({ id, epoch }: FlowState): void {
+    if (!this.#runtime.notices.isListening) return;
+    if (this.#newborn.size === 0) setTimeout(() => this.#newborn.clear(), POLL_INTERVAL).unref();
+    this.#newborn.set(flowTag(id), epoch);
+  }
+
+  isUpToDate({ id, epoch }: FlowState): boolean {
+    return this.#newborn.get(flowTag(id)) === epoch;
   }
 
   add(observer: Observer): void {
@@ -49,6 +63,7 @@ export class Watcher {
   }
 
   show(id: string, flow: FlowState | null): void {
+    this.#newborn.delete(flowTag(id));
     for (const observer of this.#observers.get(flowTag(id)) ?? []) if (observer.id === id) observer.see(flow);
   }
 
@@ -72,6 +87,11 @@ export class Watcher {
       [...this.#observers.values()].flatMap((observers) => [...observers].map((one) => this.look(one))),
     );
   }
+
+  readonly #overhear = (notice: Notice): void => {
+    if (notice === null) this.#newborn.clear();
+    else if (notice.startsWith('flow ')) this.#newborn.delete(notice.slice('flow '.length));
+  };
 
   readonly #hear = (notice: Notice): void => {
     if (notice === null) {

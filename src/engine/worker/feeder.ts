@@ -1,4 +1,5 @@
 import type { Consumer, Taken } from '../backend.js';
+import type { Runs } from './runs.js';
 import type { Workshop } from './workshop.js';
 
 interface Source {
@@ -9,28 +10,31 @@ interface Source {
   isWaiting: boolean;
 }
 
-/** Claims these leases of a delivery, each with a slot, and starts their runs once `when` has resolved. */
-export type Accept = (delivery: string, leases: string[], when?: Promise<void>) => Promise<void>;
-
 const MOST_PARALLEL_TAKES = 32;
 const RETRY_DELAY = 250;
 
 /** Takes deliveries from a worker's queues in turn, and only for slots that are free. */
 export class Feeder {
   readonly #shop: Workshop;
-  readonly #accept: Accept;
+  readonly #accept: Runs['accept'];
   readonly #sources = new Map<string, Source>();
   readonly #fetches = new Set<Promise<void>>();
   #turn = 0;
   #isScheduled = false;
 
-  constructor(shop: Workshop, accept: Accept) {
+  constructor(shop: Workshop, accept: Runs['accept']) {
     this.#shop = shop;
     this.#accept = accept;
   }
 
   has(queue: string): boolean {
     return this.#sources.has(queue);
+  }
+
+  /** Whether the queue was last found empty, and nothing has come since. */
+  isIdle(queue: string): boolean {
+    const source = this.#sources.get(queue);
+    return source !== undefined && source.isWaiting && source.credit === 0;
   }
 
   add(queue: string, consumer: Consumer): void {

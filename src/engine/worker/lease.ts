@@ -5,12 +5,13 @@ import { isGushError, ShutdownError } from '../errors.js';
 import { followUps } from '../rules/advance.js';
 import type { Assignment } from '../rules/assignment.js';
 import { declineDelay } from '../rules/conclude.js';
-import { type FlowState, type LeaseBody, type Node, toFlowState } from '../rules/model.js';
+import type { Draft } from '../rules/draft.js';
+import { type FlowState, type LeaseBody, type Node, type Route, toFlowState } from '../rules/model.js';
 import { catchUp } from '../rules/repair/lifecycle.js';
 import { POLL_INTERVAL } from '../runtime/committer.js';
 import { operate, outwaitHold } from '../runtime/operate.js';
 import { Bell } from '../runtime/timing.js';
-import { Outdated } from '../runtime/view.js';
+import { type FlowView, Outdated } from '../runtime/view.js';
 import type { Observer } from '../runtime/watcher.js';
 import { hasEnded } from '../states.js';
 import { Attempt } from './attempt.js';
@@ -40,24 +41,48 @@ export class LeaseRun implements Observer {
   #isStale = false;
   #isOver = false;
   #isWatching = false;
+  #opening: Step | undefined;
 
-  constructor(shop: Workshop, claim: Claim, { lease }: Claimed, slots: number) {
-    this.id = lease.flow;
+  /** It comes with one slot. */
+  constructor(shop: Workshop, claim: Claim, flowId: string, route: Route) {
+    this.id = flowId;
     this.#shop = shop;
     this.#claim = claim;
-    const route = { queue: lease.queue!, priority: lease.priority, dueAt: undefined };
     this.#holding = {
       route,
       attempts: [],
-      slots,
+      slots: 1,
       begunAt: undefined,
       dispatchedAt: performance.now(),
       vetted: 0,
     } as unknown as Holding;
   }
 
+  /** Plans the lease's first step into the write that creates its flow, and has that write open it as claimed. */
+  async open(draft: Draft): Promise<void> {
+    const holding = this.#holding;
+    holding.view = draft.known as FlowView;
+    holding.body = { uid: draft.flow.meta.uid, at: draft.now };
+    const step = (this.#opening = new Step(this.#shop, holding, draft));
+    await step.plan();
+    if (!step.closes) Object.assign(draft.open(holding.route, step.body), this.#claim);
+  }
+
+  /** Goes on from `open`. Never rejects. */
+  async runOpened(verdict: Verdict | undefined): Promise<void> {
+    const step = this.#opening!;
+    this.#opening = undefined;
+    if (verdict?.is !== 'ok') this.#isStale = true;
+    else {
+      this.#absorb(step, verdict);
+      this.#shop.views.share(this.#holding.view);
+      await this.#carryOut(step);
+    }
+    return this.run();
+  }
+
   /** Never rejects. */
-  async run(first: Claimed): Promise<void> {
+  async run(first?: Claimed): Promise<void> {
     const holding = this.#holding;
     for (
       let claimed: Claimed | undefined = first, faults = 0;
@@ -163,10 +188,15 @@ export class LeaseRun implements Observer {
       if (verdict.is !== 'ok') return void (this.#isOver = true);
       this.#seq++;
       this.#absorb(step, verdict);
-      // A peer whose wake-up was taken by this process must hear of the work before a job here blocks the event loop.
-      if (step.leavesWork) await runtime.notices.publish('work');
-      for (const assignment of step.starts) this.#launch(assignment);
+      runtime.committed(step.draft, verdict);
     } else this.#adopt(step);
+    return this.#carryOut(step);
+  }
+
+  async #carryOut(step: Step): Promise<void> {
+    // A peer whose wake-up was taken by this process must hear of the work before a job here blocks the event loop.
+    if (step.leavesWork) await this.#shop.runtime.notices.publish('work');
+    for (const assignment of step.starts) this.#launch(assignment);
     this.#isOver = step.closes || (step.isStumped && (await this.#handBack()));
     if (!this.#isOver && !this.#hasWork()) await this.#rest();
   }
@@ -214,7 +244,6 @@ export class LeaseRun implements Observer {
     }
     logHappenings(this.#shop.runtime.logger, draft);
     noteActivity(this.#shop.runtime, draft);
-    this.#shop.runtime.committed(draft, verdict);
   }
 
   #addAttempt(node: Node): Attempt {

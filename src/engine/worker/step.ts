@@ -54,15 +54,15 @@ export class Step {
   #declinedUntil: number | undefined;
   #tickets: NonNullable<LeaseBody['tickets']>;
 
-  constructor(shop: Workshop, holding: Holding) {
-    const { body, view } = holding;
+  constructor(shop: Workshop, holding: Holding, draft = new Draft(holding.view, shop.runtime.now())) {
+    const { body } = holding;
     this.#shop = shop;
     this.#holding = holding;
     this.#outbox = new Outbox(body.outbox);
     this.#jobs = body.jobs ? [...body.jobs] : [];
     this.#tickets = body.tickets ?? [];
     this.vetted = holding.vetted;
-    this.draft = new Draft(view, shop.runtime.now());
+    this.draft = draft;
     this.draft.budget = BUDGET;
     this.draft.owner = shop.remit.flowId === null ? null : shop.id;
     this.draft.tasks = body.tasks ? [...body.tasks] : [];

@@ -1,4 +1,4 @@
-import type { Claimed } from '../backend.js';
+import { type Claimed, SMALL_FLOW } from '../backend.js';
 import { type FlowState, type LeaseBody, toNode } from '../rules/model.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { FlowView } from '../runtime/view.js';
@@ -40,6 +40,16 @@ export class Views {
   }
 
   fresh(flow: FlowState): FlowView {
+    return this.#keep(new FlowView(this.#runtime, flow));
+  }
+
+  /** Lets later leases use the view in which a flow was made. A small flow comes whole with every claim. */
+  share(view: FlowView): void {
+    if (view.nodes.size > SMALL_FLOW && view.weight <= HEAVIEST_VIEW) this.#keep(view);
+  }
+
+  #keep(view: FlowView): FlowView {
+    const { flow } = view;
     this.forget(flow.id);
     let weight = 0;
     for (const other of this.#byFlow.values()) weight += other.weight;
@@ -48,7 +58,6 @@ export class Views {
       weight -= oldest.weight;
       this.forget(id);
     }
-    const view = new FlowView(this.#runtime, flow);
     this.#byFlow.set(flow.id, view);
     return view;
   }

@@ -1,20 +1,21 @@
 import { hostname } from 'node:os';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { flushActivity } from '../activity/recorder.js';
-import type { Claim, Claimed } from '../backend.js';
 import type { WorkerEvent } from '../events.js';
+import type { Draft } from '../rules/draft.js';
+import { routeOf } from '../rules/routing.js';
 import { type Offer, POLL_INTERVAL } from '../runtime/committer.js';
 import { isTransient } from '../runtime/connection.js';
 import { countsByQueue } from '../runtime/counts.js';
 import { flowTag, type Notice } from '../runtime/notices.js';
-import type { Runtime } from '../runtime/runtime.js';
+import { readPaused } from '../runtime/paused.js';
+import type { HeadStart, Runtime } from '../runtime/runtime.js';
 import { Bell, within } from '../runtime/timing.js';
 import { checkInteger } from '../values/check.js';
-import { uniqueId } from '../values/ids.js';
 import { Feeder } from './feeder.js';
-import { LeaseRun } from './lease.js';
+import { SLICE } from './pace.js';
 import { Reconciler } from './reconciler.js';
 import { ReservedLeases } from './reserved.js';
+import { Runs } from './runs.js';
 import { type Remit, Workshop } from './workshop.js';
 
 /** The end of the grace is kept for stopping jobs, handing them back, and letting go of the backend. */
@@ -32,8 +33,9 @@ export class Worker {
   readonly #feeder: Feeder;
   readonly #reconciler: Reconciler;
   readonly #reserved = new ReservedLeases();
-  readonly #runs = new Map<LeaseRun, Promise<void>>();
+  readonly #runs: Runs;
   readonly #bell = new Bell();
+  #paused = new Set<string>();
   #discoverAt = 0;
   #roundAt = 0;
   #vagueTimer: NodeJS.Timeout | undefined;
@@ -45,9 +47,10 @@ export class Worker {
   /** @internal */
   constructor(runtime: Runtime, remit: Remit) {
     this.#shop = new Workshop(runtime, remit, () => this.#feeder.pump());
-    this.#feeder = new Feeder(this.#shop, this.#accept);
+    this.#runs = new Runs(this.#shop);
+    this.#feeder = new Feeder(this.#shop, this.#runs.accept);
     this.#reconciler = new Reconciler(this.#shop);
-    this.#shop.heartbeat.onLapse = () => this.#runs.forEach((_, run) => run.recheck());
+    this.#shop.heartbeat.onLapse = () => this.#runs.forEach((run) => run.recheck());
   }
 
   get id(): string {
@@ -108,6 +111,16 @@ export class Worker {
   reserve(offer: Offer): boolean {
     this.#reserved.add(offer);
     return true;
+  }
+
+  /** @internal Takes a new flow without the queue, if its first job is a quick one that it would be handed at once. */
+  takeOn(draft: Draft): Promise<HeadStart> | undefined {
+    const { pace, slots } = this.#shop;
+    const [first] = draft.ready;
+    if (!first || first.state !== 'enqueued' || first.spec.limit || !this.isUp) return undefined;
+    const isIdle = this.#feeder.isIdle(first.queue) && !this.#paused.has(first.queue);
+    if (!isIdle || pace.costOf(first) >= SLICE || slots.take(1) === 0) return undefined;
+    return this.#runs.takeOn(draft, routeOf(first, draft.now));
   }
 
   async #keepConnecting(firstError: unknown): Promise<void> {
@@ -197,47 +210,10 @@ export class Worker {
       runtime.config.queue,
       ...countsByQueue(await connection.store((store) => store.tally())).keys(),
     ];
+    this.#paused = await readPaused(runtime);
     const { queue } = await connection.open();
     for (const name of names)
       if (!this.#feeder.has(name) && !this.#shop.isClosing) this.#feeder.add(name, queue.consume(name));
-  }
-
-  readonly #accept = async (delivery: string, leases: string[], when?: Promise<void>): Promise<void> => {
-    const shop = this.#shop;
-    const checkAt = shop.runtime.now() + shop.runtime.checkInterval;
-    const claims = leases.map((id): Claim => ({ id, delivery, holder: shop.id, token: uniqueId(), checkAt }));
-    const claimed = await Promise.all(claims.map((claim) => this.#claim(claim)));
-    if (when) await when;
-    claims.forEach((claim, at) => {
-      const answer = claimed[at];
-      if (answer) return this.#begin(claim, answer);
-      shop.tokens.delete(claim.token);
-      shop.slots.give(1);
-    });
-  };
-
-  /** A claim whose answer is unknown may have succeeded, so it is repeated until there is one. */
-  async #claim(claim: Claim): Promise<Claimed | null> {
-    const shop = this.#shop;
-    shop.tokens.add(claim.token);
-    while (!shop.isClosed) {
-      try {
-        return await shop.runtime.connection.claim(claim);
-      } catch (error) {
-        shop.complain('Could not claim a lease, and tries again', error);
-        await sleep(POLL_INTERVAL / 4);
-      }
-    }
-    return null;
-  }
-
-  #begin(claim: Claim, claimed: Claimed): void {
-    const run = new LeaseRun(this.#shop, claim, claimed, 1);
-    const done = run.run(claimed).then(() => {
-      this.#runs.delete(run);
-      this.#shop.tokens.delete(claim.token);
-    });
-    this.#runs.set(run, done);
   }
 
   async #close(grace: number): Promise<void> {
@@ -248,19 +224,19 @@ export class Worker {
     const timeLeft = (): number => Math.max(LEAST_PATIENCE, deadline - performance.now());
     shop.isClosing = true;
     this.#bell.ring();
-    for (const run of this.#runs.keys()) run.wake();
+    this.#runs.forEach((run) => run.wake());
     const drained = (async () => {
       await this.#feeder.close();
-      await Promise.all(this.#runs.values());
+      await this.#runs.ended();
       if (this.#isUp) await this.#reconciler.finish();
     })();
     if (!(await within(grace - windDown, drained))) {
-      for (const run of this.#runs.keys()) run.interrupt(windDown / 5);
+      this.#runs.forEach((run) => run.interrupt(windDown / 5));
       await within(Math.max(LEAST_PATIENCE, windDown * 0.4), drained);
     }
     shop.isClosed = true;
     shop.choresEnd.abort();
-    for (const run of this.#runs.keys()) run.wake();
+    this.#runs.forEach((run) => run.wake());
     this.#stopListening?.();
     const disposed = shop.resources.dispose((error) => runtime.warn('Could not dispose of a resource', error));
     const tidied = Promise.all([disposed, flushActivity(runtime)]);

@@ -1,0 +1,91 @@
+import { AsyncResource } from 'node:async_hooks';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Claim, Claimed } from '../backend.js';
+import type { Draft } from '../rules/draft.js';
+import type { Route } from '../rules/model.js';
+import { POLL_INTERVAL } from '../runtime/committer.js';
+import type { HeadStart } from '../runtime/runtime.js';
+import { uniqueId } from '../values/ids.js';
+import { LeaseRun } from './lease.js';
+import type { Workshop } from './workshop.js';
+
+/** The leases that a worker holds, and the two ways in which it comes by one. */
+export class Runs {
+  readonly #shop: Workshop;
+  readonly #running = new Map<LeaseRun, Promise<void>>();
+  /** A job must not inherit the request, trace or transaction of the code that happened to start its flow. */
+  readonly #soonInOwnContext = AsyncResource.bind((callback: () => void) => setImmediate(callback));
+
+  constructor(shop: Workshop) {
+    this.#shop = shop;
+  }
+
+  forEach(callback: (run: LeaseRun) => void): void {
+    for (const run of this.#running.keys()) callback(run);
+  }
+
+  async ended(): Promise<void> {
+    await Promise.all(this.#running.values());
+  }
+
+  /** Claims these leases of a delivery, each with a slot, and starts their runs once `when` has resolved. */
+  readonly accept = async (delivery: string, leases: string[], when?: Promise<void>): Promise<void> => {
+    const claims = leases.map((id) => this.#claimOn(id, delivery));
+    const claimed = await Promise.all(claims.map((claim) => this.#claim(claim)));
+    if (when) await when;
+    claims.forEach((claim, at) => {
+      const answer = claimed[at];
+      if (!answer) return this.#forget(claim, 1);
+      const { flow, queue, priority } = answer.lease;
+      const run = new LeaseRun(this.#shop, claim, flow, { queue: queue!, priority, dueAt: undefined });
+      this.#track(run, claim, run.run(answer));
+    });
+  };
+
+  /** Has a new flow's own write open a lease that this worker holds, with a slot, and start its first jobs. */
+  async takeOn(draft: Draft, route: Route): Promise<HeadStart> {
+    const claim = this.#claimOn(uniqueId(), null);
+    const run = new LeaseRun(this.#shop, claim, draft.flow.id, route);
+    let begin!: HeadStart;
+    const ran = new Promise<void>((resolve) => {
+      begin = (verdict) => void this.#soonInOwnContext(() => resolve(run.runOpened(verdict)));
+    });
+    this.#track(run, claim, ran);
+    await run.open(draft);
+    return begin;
+  }
+
+  #claimOn(id: string, delivery: string | null): Claim {
+    const { runtime, tokens } = this.#shop;
+    const token = uniqueId();
+    tokens.add(token);
+    return { id, delivery, holder: this.#shop.id, token, checkAt: runtime.now() + runtime.checkInterval };
+  }
+
+  /** A claim whose answer is unknown may have succeeded, so it is repeated until there is one. */
+  async #claim(claim: Claim): Promise<Claimed | null> {
+    const shop = this.#shop;
+    while (!shop.isClosed) {
+      try {
+        return await shop.runtime.connection.claim(claim);
+      } catch (error) {
+        shop.complain('Could not claim a lease, and tries again', error);
+        await sleep(POLL_INTERVAL / 4);
+      }
+    }
+    return null;
+  }
+
+  #track(run: LeaseRun, claim: Claim, ran: Promise<void>): void {
+    const done = ran.then(() => {
+      this.#running.delete(run);
+      this.#forget(claim, 0);
+    });
+    this.#running.set(run, done);
+  }
+
+  #forget({ token }: Claim, slots: number): void {
+    this.#shop.tokens.delete(token);
+    this.#shop.slots.give(slots);
+  }
+}
