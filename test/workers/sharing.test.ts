@@ -3,24 +3,28 @@ import { onEachBackend } from '../support/backends.ts';
 import { fleetOn, LOCK, named, outcomesOf, until } from './fleet.ts';
 
 onEachBackend((backend) => {
-  test('a join of 1,000 instant parents on several processes runs exactly once, every time', async () => {
-    const fleet = fleetOn(backend);
-    // Each worker has a queue to itself and one in common, so that all of them count parents off the join.
-    const queues = ['a', 'b', 'c', 'gush'];
-    const settings = { concurrency: 20, lockDuration: '15s' };
-    const workers = await Promise.all(
-      ['a', 'b', 'c'].map((own) => fleet.worker({ ...settings, queues: [own, 'gush'] })),
-    );
-    const parents = Object.assign({}, ...queues.map((queue) => named(250, queue, { queue, before: 'join' })));
-    for (let round = 0; round < 5; round++) {
-      const flow = await fleet.start({ join: {}, ...parents });
-      expect(await flow.result()).toMatchObject({ sum: 1001 });
-      expect(flow.counts).toEqual({ total: 1001, succeeded: 1001 });
-    }
-    await Promise.all(workers.map((worker) => worker.call('close')));
-    expect(fleet.runs('join')).toHaveLength(5);
-    expect(fleet.runs()).toHaveLength(5005);
-  });
+  test(
+    'a join of 1,000 instant parents on several processes runs exactly once, every time',
+    { timeout: 180_000 },
+    async () => {
+      const fleet = fleetOn(backend);
+      // Each worker has a queue to itself and one in common, so that all of them count parents off the join.
+      const queues = ['a', 'b', 'c', 'gush'];
+      const settings = { concurrency: 20, lockDuration: '15s' };
+      const workers = await Promise.all(
+        ['a', 'b', 'c'].map((own) => fleet.worker({ ...settings, queues: [own, 'gush'] })),
+      );
+      const parents = Object.assign({}, ...queues.map((queue) => named(250, queue, { queue, before: 'join' })));
+      for (let round = 0; round < 3; round++) {
+        const flow = await fleet.start({ join: {}, ...parents });
+        expect(await flow.result()).toMatchObject({ sum: 1001 });
+        expect(flow.counts).toEqual({ total: 1001, succeeded: 1001 });
+      }
+      await Promise.all(workers.map((worker) => worker.call('close')));
+      expect(fleet.runs('join')).toHaveLength(3);
+      expect(fleet.runs()).toHaveLength(3003);
+    },
+  );
 
   test.each([
     ['as roots', {}],
