@@ -45,11 +45,11 @@ function eachNewKind(jobs: JobRow[], note: (job: JobRow, page: number) => void):
 /** The hints that are kept outside the flow. */
 export function flowHints({ insert, update }: Write): { rare?: JobState[]; kinds?: string[] } {
   let rare: Set<JobState> | undefined;
-  for (const jobs of [insert, update]) {
-    for (const { state } of jobs ?? []) if (RARE_STATES.has(state)) (rare ??= new Set()).add(state);
-  }
+  const note = ({ state }: { state: JobState }): unknown => RARE_STATES.has(state) && (rare ??= new Set()).add(state);
+  insert?.forEach(note);
+  update?.forEach(note);
   let kinds: Set<string> | undefined;
-  eachNewKind(insert ?? [], (job) => kindsOf(job).forEach((kind) => (kinds ??= new Set()).add(kind)));
+  if (insert) eachNewKind(insert, (job) => kindsOf(job).forEach((kind) => (kinds ??= new Set()).add(kind)));
   return { rare: rare && [...rare], kinds: kinds && [...kinds] };
 }
 
@@ -62,11 +62,13 @@ export function pageMarks(insert: JobRow[]): Set<string> {
   return marks;
 }
 
+const isPastFirstPage = ({ index }: { index: number }): boolean => index >= PAGE;
+
 /** The key, offset and letters of each run of neighbouring jobs, for a flow's strips. */
-export function letterRuns({ insert = [], update = [] }: Write): string[] | undefined {
-  const inserted = insert.filter(({ index }) => index >= PAGE);
-  const changed = [...inserted, ...update.filter(({ index }) => index >= PAGE)];
-  if (changed.length === 0) return undefined;
+export function letterRuns({ insert, update }: Write): string[] | undefined {
+  if (!insert?.some(isPastFirstPage) && !update?.some(isPastFirstPage)) return undefined;
+  const inserted = insert?.filter(isPastFirstPage) ?? [];
+  const changed = [...inserted, ...(update?.filter(isPastFirstPage) ?? [])];
   return [
     ...runsOf(STATE_STRIP, changed, ({ state }) => stateLetter(state)),
     ...runsOf(NAME_STRIP, inserted, ({ name }) => nameLetter(name)),

@@ -1,8 +1,7 @@
 import type { Client, Connection } from './connection.js';
 import { Reply } from './rows.js';
-import { loadScript, type ScriptName } from './scripts.js';
-
-type ScriptCommands = Record<string, (prefix: string, args: string[]) => Promise<string | [flow: string]>>;
+import { ScriptCall } from './script-call.js';
+import { scriptOf, type ScriptName } from './scripts.js';
 
 /** One namespace's keys on a connection, and the scripts that work on them. */
 export class Keyspace {
@@ -24,13 +23,14 @@ export class Keyspace {
 
   /** Runs a script, after draining any journal that it finds in its way. */
   async run(script: ScriptName, args: string[], evenIfFull = false): Promise<Reply> {
-    const { client } = this.connection;
-    const command = `gush:${script}:${evenIfFull}`;
-    if (!(command in client)) client.defineCommand(command, { numberOfKeys: 1, lua: loadScript(script, evenIfFull) });
+    const { connection, prefix } = this;
+    const { source, sha } = scriptOf(script, evenIfFull);
+    const send = (call: ScriptCall): Promise<string | [flow: string]> =>
+      connection.client.sendCommand(call) as Promise<string | [flow: string]>;
+    const withSource = (error: Error): ReturnType<typeof send> =>
+      error.message.startsWith('NOSCRIPT') ? send(new ScriptCall('eval', source, prefix, args)) : Promise.reject(error);
     for (;;) {
-      const reply = await this.connection.guard(() =>
-        (client as unknown as ScriptCommands)[command]!(this.prefix, args),
-      );
+      const reply = await connection.guard(() => send(new ScriptCall('evalsha', sha, prefix, args)).catch(withSource));
       if (typeof reply === 'string') return new Reply(reply);
       await this.drain(reply[0]);
     }

@@ -53,16 +53,25 @@ export interface Plan {
 /** Appends the write's values to `values`. */
 export function planWrite(write: Write, values: string[]): Plan {
   const { flow, lease, tally, count, remove, notice, report } = write;
-  const plan: Plan = { flow, epoch: write.epoch ?? undefined, tally, remove, notice, report };
-  if (lease) {
-    plan.lease = lease.id;
-    plan.token = packNullable(lease.token);
-    plan.seq = `${lease.seq}`;
-    plan.body = lease.body ?? undefined;
-  }
-  planDeletions(write, plan, values);
-  plan.set = appended(values, () => planFields(write, plan, values));
-  plan.runs = letterRuns(write);
+  const plan: Plan = {
+    flow,
+    epoch: write.epoch ?? undefined,
+    tally,
+    remove,
+    notice,
+    report,
+    lease: lease?.id,
+    token: lease && packNullable(lease.token),
+    seq: lease && `${lease.seq}`,
+    body: lease?.body ?? undefined,
+    set: undefined,
+  };
+  if (write.discard || write.update?.some(erases)) planDeletions(write, plan, values);
+  const before = values.length;
+  planFields(write, plan, values);
+  plan.set = values.length - before || undefined;
+  const runs = letterRuns(write);
+  if (runs) plan.runs = runs;
   if (write.counters) {
     const counters = Object.entries(write.counters);
     plan.counters = appended(values, () => counters.forEach(([key, value]) => values.push(key, packNumber(value))));
@@ -84,6 +93,8 @@ function flatten<T>(items: T[], columns: (item: T) => string[]): string[] {
   for (const item of items) flat.push(...columns(item));
   return flat;
 }
+
+const erases = ({ output, log }: JobChange): boolean => output === null || log === null;
 
 function planDeletions({ discard, update }: Write, plan: Plan, values: string[]): void {
   plan.discard = appended(values, () => discard?.forEach((index) => values.push(`j${index}`)));

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 
 export type ScriptName =
@@ -26,7 +27,7 @@ function read(path: string): string {
  * A script with the files that its `--include` line names. A bare `#!lua` makes a full Redis refuse the script before
  * it starts, rather than halfway; `evenIfFull` lifts that for a call that frees memory.
  */
-export function loadScript(name: ScriptName, evenIfFull: boolean): string {
+function loadScript(name: ScriptName, evenIfFull: boolean): string {
   const source = read(name).replace(/^--include (.*)$/m, (_, names: string) =>
     names
       .split(' ')
@@ -34,4 +35,20 @@ export function loadScript(name: ScriptName, evenIfFull: boolean): string {
       .join('\n'),
   );
   return evenIfFull ? source.replace(/^#!lua$/m, '#!lua flags=allow-oom') : source;
+}
+
+const loaded = { refusedIfFull: new Map<ScriptName, Script>(), evenIfFull: new Map<ScriptName, Script>() };
+
+interface Script {
+  source: string;
+  sha: string;
+}
+
+export function scriptOf(name: ScriptName, evenIfFull: boolean): Script {
+  const scripts = evenIfFull ? loaded.evenIfFull : loaded.refusedIfFull;
+  if (!scripts.has(name)) {
+    const source = loadScript(name, evenIfFull);
+    scripts.set(name, { source, sha: createHash('sha1').update(source).digest('hex') });
+  }
+  return scripts.get(name)!;
 }

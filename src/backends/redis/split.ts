@@ -34,8 +34,11 @@ const WEIGHTS: { [L in List]: (item: Item<L>) => number } = {
 };
 
 function weighList<L extends List>(write: Write, list: L): number {
+  const items = write[list] as Item<L>[] | undefined;
+  if (!items) return 0;
+  const weighItem = WEIGHTS[list];
   let weight = 0;
-  for (const item of (write[list] ?? []) as Item<L>[]) weight += WEIGHTS[list](item);
+  for (const item of items) weight += weighItem(item);
   return weight;
 }
 

@@ -27,7 +27,8 @@ function applyBatch(keyspace: Keyspace, writes: Write[]): Promise<Verdict[]> {
   const args = [keyspace.channel, ''];
   const plans = writes.map((write) => {
     const { settled, notes } = annotate(write);
-    return Object.assign(planWrite(settled, args), notes);
+    const plan = planWrite(settled, args);
+    return notes.rare || notes.kinds || settled.counters ? Object.assign(plan, notes) : plan;
   });
   return send(keyspace, plans, args, writes.every(onlyFrees));
 }

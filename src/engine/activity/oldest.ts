@@ -1,7 +1,8 @@
 /** No store indexes jobs by age, so a queue's oldest is sought among the first ready jobs of the oldest live flows. */
 import type { FlowRow } from '../backend.js';
 import type { QueueData } from '../data.js';
-import { type JobRecord, tallyKey } from '../rules/model.js';
+import type { JobRecord } from '../rules/model.js';
+import { tallyKey } from '../rules/tally.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { AgedQueue } from './report.js';
 

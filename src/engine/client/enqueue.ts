@@ -5,7 +5,7 @@ import { checkArray, checkObject, checkOptions } from '../values/check.js';
 import { Flow } from './flow.js';
 
 /** How many flows are on their way to the store at once. */
-const IN_FLIGHT = 1000;
+const IN_FLIGHT = 200;
 
 /** Takes a class, its entries and options; or entries that each name their `job`, and options. */
 export async function enqueueMany(runtime: Runtime, given: unknown[]): Promise<Flow[] | PromiseSettledResult<Flow>[]> {

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { format } from 'node:util';
 import type { AnyClass } from '../definition/classes.js';
 import type { Directive, ExecOptions, ExecResult, JobContext, Payload, Result } from '../definition/job.js';
-import type { FlowInput, JobInput } from '../definition/spec.js';
+import type { JobInput } from '../definition/spec.js';
 import type { WorkflowClass } from '../definition/workflow.js';
 import { DefinitionError } from '../errors.js';
 import type { Assignment } from '../rules/assignment.js';
@@ -87,7 +87,7 @@ export class Context implements JobContext {
   }
 
   get globals(): Record<string, unknown> {
-    return (this.#globals ??= this.#codec.decode<FlowInput>(this.#assignment.flow.input, null, 'input').globals);
+    return (this.#globals ??= this.#codec.globals(this.#assignment.flow.input));
   }
 
   get params(): Record<string, unknown> {

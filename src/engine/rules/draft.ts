@@ -1,4 +1,4 @@
-import type { JobChange, JobRow, NewLease, Tally, Write } from '../backend.js';
+import type { JobChange, JobRow, NewLease, Write } from '../backend.js';
 import { FLOW, UNDOING } from '../definition/spec.js';
 import type { EventType } from '../events.js';
 import { isSettled, type JobState } from '../states.js';
@@ -6,7 +6,8 @@ import { uniqueId } from '../values/ids.js';
 import type { Ranges } from '../values/ranges.js';
 import type { Codec } from '../values/serializer.js';
 import type { Count, FlowState, LeaseBody, Node, Route, Scope, Task } from './model.js';
-import { tallyKey, toHead } from './model.js';
+import { toHead } from './model.js';
+import { TallyChange } from './tally.js';
 
 /** What a rule relies on in a job. A copy that falls short is out of date, and is read again. */
 export type Need = 'any' | 'ready' | 'expanded' | 'settled' | 'output';
@@ -77,7 +78,7 @@ export class Draft {
   /** The parts of the write that are not jobs or the head. */
   readonly write: Write;
   readonly #edits = new Map<number, Edit>();
-  readonly #tally: Tally = {};
+  readonly #tally = new TallyChange();
   #discarded: Set<number> | undefined;
   #deadlines: Map<number, Ranges> | undefined;
 
@@ -86,7 +87,19 @@ export class Draft {
     this.flow = known.flow;
     this.codec = known.codec;
     this.now = now;
-    this.write = { flow: known.flow.id, epoch: known.flow.epoch };
+    // Every write has the parts that most have, which keeps the code that reads them on one fast path.
+    this.write = {
+      flow: known.flow.id,
+      epoch: known.flow.epoch,
+      lease: undefined,
+      head: undefined,
+      insert: undefined,
+      update: undefined,
+      tally: undefined,
+      open: undefined,
+      notice: undefined,
+      report: undefined,
+    };
   }
 
   peek(index: number): Node | undefined {
@@ -103,8 +116,12 @@ export class Draft {
 
   /** All of them, or undefined if any is lacking. */
   needAll(indexes: number[], need: Need): Node[] | undefined {
-    const nodes = indexes.map((index) => this.need(index, need));
-    return nodes.includes(undefined) ? undefined : (nodes as Node[]);
+    const nodes: Node[] = [];
+    for (const index of indexes) {
+      const node = this.need(index, need);
+      if (node) nodes.push(node);
+    }
+    return nodes.length === indexes.length ? nodes : undefined;
   }
 
   needScope(scope: number): Scope | undefined {
@@ -116,7 +133,7 @@ export class Draft {
   edit(node: Node): Node {
     const edit = this.#edits.get(node.index);
     if (edit) return edit.node;
-    const copy = { ...node, record: { ...node.record } };
+    const copy = copyOf(node);
     this.#edits.set(node.index, { node: copy, was: node.state, hasOutput: false, log: undefined, base: undefined });
     return copy;
   }
@@ -139,8 +156,8 @@ export class Draft {
     (this.#discarded ??= new Set()).add(node.index);
     const stored = this.known.nodes.get(node.index)!;
     this.#edits.delete(node.index);
-    this.#count(stored, 'total', -1);
-    this.#count(stored, stored.state, -1);
+    this.#tally.add(stored, 'total', -1);
+    this.#tally.add(stored, stored.state, -1);
   }
 
   isDiscarded(index: number): boolean {
@@ -189,19 +206,19 @@ export class Draft {
   /** Completes the write. Call it once. */
   seal(): Write {
     const { write } = this;
-    for (const [time, jobs] of this.#deadlines ?? []) this.open(null, { chore: { is: 'deadline', jobs } }, time);
+    this.#deadlines?.forEach((jobs, time) => this.open(null, { chore: { is: 'deadline', jobs } }, time));
     for (const edit of this.#edits.values()) {
       const { node, was } = edit;
       edit.base = this.known.nodes.get(node.index);
       if (was === null) {
         (write.insert ??= []).push(toRow(node));
-        this.#count(node, 'total', 1);
+        this.#tally.add(node, 'total', 1);
       } else (write.update ??= []).push(toChange(edit));
       if (was === node.state) continue;
-      if (was !== null) this.#count(node, was, -1);
-      this.#count(node, node.state, 1);
+      if (was !== null) this.#tally.add(node, was, -1);
+      this.#tally.add(node, node.state, 1);
     }
-    for (const key in this.#tally) if (this.#tally[key] !== 0) (write.tally ??= {})[key] = this.#tally[key]!;
+    write.tally = this.#tally.sums();
     if (this.#discarded) write.discard = [...this.#discarded];
     if (this.counts.size > 0) write.count = [...this.counts].map(([key, { amount }]) => [key, amount]);
     if (this.flow !== this.known.flow) write.head = toHead(this.flow);
@@ -217,12 +234,21 @@ export class Draft {
     for (const { node, base } of this.#edits.values()) if (this.known.nodes.get(node.index) === base) nodes.push(node);
     return nodes;
   }
+}
 
-  #count(node: Node, state: JobState | 'total', amount: number): void {
-    if (state === 'pending' || node.class === '') return;
-    const key = tallyKey(state, node.queue);
-    this.#tally[key] = (this.#tally[key] ?? 0) + amount;
-  }
+function copyOf({ index, name, class: stored, queue, spec, input, state, record, output, parentCount }: Node): Node {
+  return {
+    index,
+    name,
+    class: stored,
+    queue,
+    spec,
+    input,
+    state,
+    record: Object.assign({}, record),
+    output,
+    parentCount,
+  };
 }
 
 function stringifyRecord({ record }: Node): string {
@@ -246,8 +272,11 @@ function toRow(node: Node): JobRow {
 }
 
 function toChange({ node, hasOutput, log }: Edit): JobChange {
-  const change: JobChange = { index: node.index, state: node.state, record: stringifyRecord(node) };
-  if (hasOutput) change.output = node.output;
-  if (log !== undefined) change.log = log;
-  return change;
+  return {
+    index: node.index,
+    state: node.state,
+    record: stringifyRecord(node),
+    output: hasOutput ? node.output : undefined,
+    log,
+  };
 }

@@ -212,7 +212,3 @@ export function needsLease(node: Node): boolean {
   if (node.state === 'waiting') return node.spec.kind !== 'gate' && !node.record.scope;
   return node.state === 'enqueued' || node.state === 'running';
 }
-
-export function tallyKey(state: JobState | 'total', queue: string): string {
-  return `${state}:${queue}`;
-}

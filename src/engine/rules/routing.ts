@@ -96,7 +96,7 @@ export class Outbox {
 
   dispatch(draft: Draft): void {
     for (const parcel of this.#parcels.values()) draft.open(parcel, { jobs: parcel.jobs }, parcel.dueAt);
-    this.#parcels.clear();
+    if (this.#parcels.size > 0) this.#parcels.clear();
     this.#last = undefined;
   }
 }

@@ -5,7 +5,7 @@ interface Waiting<Request, Answer> {
 }
 
 /** Keeps one call short, and lets the server work on one batch while the next is being made. */
-const LARGEST_BATCH = 256;
+const LARGEST_BATCH = 25;
 
 /** Turns the requests of one tick into few calls. A promise among the answers settles its request alone. */
 export class Batcher<Request, Answer> {

@@ -7,7 +7,7 @@ import { flowTag } from './notices.js';
 import type { Runtime } from './runtime.js';
 
 /** Leases of one tick share a delivery, up to this many. */
-const LARGEST_DELIVERY = 100;
+const LARGEST_DELIVERY = 50;
 /** Workers look for due leases this often, and must be told of any that comes due sooner. */
 export const POLL_INTERVAL = 1000;
 

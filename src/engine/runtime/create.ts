@@ -76,7 +76,7 @@ export async function prepare(runtime: Runtime, { name, args, options, params, b
     codec,
     headers: Object.keys(proposal.headers).length > 0 ? proposal.headers : undefined,
     async build() {
-      const stored = codec.decode<FlowInput>(input, null, 'input').globals;
+      const stored = codec.globals(input);
       const blueprint = await build(
         proposal.args,
         runtime.siteFor({ flowId: id, prefix: '', queue: runtime.config.queue, globals: stored, codec, params }),
@@ -102,6 +102,8 @@ function policyOf(runtime: Runtime, { name, options: { ttl, unique } }: Recipe):
 }
 
 export async function createFlow(runtime: Runtime, recipe: Recipe, starts: boolean): Promise<Created> {
+  const turn = runtime.turnstile.enter();
+  if (turn) await turn;
   return (await planFlow(runtime, recipe, starts))();
 }
 
@@ -134,6 +136,7 @@ async function store(
   if (!takingOn) dispatchAll(draft, draft.ready);
   const headStart = takingOn && (await takingOn);
   let verdict: Verdict | undefined;
+  runtime.turnstile.sent();
   try {
     const write = runtime.seal(draft);
     runtime.watcher.expect(draft.flow);
@@ -149,6 +152,7 @@ async function store(
       return reuse(runtime, recipe, prepared, flow, blueprint, starts);
     }
   } finally {
+    runtime.turnstile.answered();
     headStart?.(verdict);
   }
 }

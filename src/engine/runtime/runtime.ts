@@ -15,6 +15,7 @@ import { flowTag, Notices } from './notices.js';
 import type { Resource } from './resources.js';
 import type { Config } from './settings.js';
 import { resolveTarget } from './target.js';
+import { Turnstile } from './turnstile.js';
 import { Watcher } from './watcher.js';
 
 /** Tells a worker that has taken on a new flow what became of the flow's write, or nothing if that is not known. */
@@ -43,6 +44,7 @@ export class Runtime {
   isolates = true;
   /** Set by the test kit, whose backend has no BullMQ queues. */
   stubsExternals = false;
+  readonly turnstile = new Turnstile();
   readonly registry = new Registry();
   readonly middleware = new Chain();
   readonly resources = new Map<string, Resource>();

@@ -66,7 +66,7 @@ const JSON_FORMAT: Format = { name: 'JSON' };
 
 /** `JSON.stringify`, but refusing what it would silently change. */
 export function stringifyExactly(root: unknown, what: string, maxBytes: number): string {
-  checkStorable(root, what, maxBytes, JSON_FORMAT);
+  if (!Number.isFinite(root)) checkStorable(root, what, maxBytes, JSON_FORMAT);
   return JSON.stringify(root) ?? 'null';
 }
 

@@ -40,6 +40,7 @@ export class Codec {
   readonly #serializer: Serializer;
   readonly #maxBytes: number;
   readonly #flow: { uid: string; name: string };
+  #inputWithoutGlobals: string | undefined;
 
   constructor(serializer: Serializer, maxBytes: number, flow: { uid: string; name: string }) {
     this.#serializer = serializer;
@@ -64,6 +65,14 @@ export class Codec {
 
   decode<T = unknown>(text: string, job: string | null, field: Field): T {
     return this.#serializer.decode(text, this.#context(job, field)) as T;
+  }
+
+  /** A copy of the flow's globals. Most flows have none, which need not be found out again for each job. */
+  globals(input: string): Record<string, unknown> {
+    if (input === this.#inputWithoutGlobals) return {};
+    const { globals } = this.decode<{ globals: Record<string, unknown> }>(input, null, 'input');
+    if (Object.keys(globals).length === 0) this.#inputWithoutGlobals = input;
+    return globals;
   }
 
   output(job: { name: string | null; output?: string | null }): unknown {

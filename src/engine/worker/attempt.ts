@@ -25,6 +25,8 @@ export class Attempt implements Host {
   isDisowned = false;
   /** It has notes that are due to be stored. */
   hasNotesDue = false;
+  /** In its worker's bag of running attempts. */
+  place = 0;
   readonly flowId: string;
   readonly #shop: Workshop;
   readonly #codec: Codec;

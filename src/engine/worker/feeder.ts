@@ -90,14 +90,16 @@ export class Feeder {
     }
     source.taking--;
     if (!taken) return this.#shop.slots.give(1);
-    const count = 1 + this.#shop.slots.take(taken.leases.length - 1);
+    const { slots, pace } = this.#shop;
+    const held = 1 + slots.take(taken.leases.length * pace.width - 1);
+    const count = Math.ceil(held / pace.width);
     const rest = taken.leases.slice(count);
     // If this fails, the queue or the reconciler delivers the leases again.
     const finished = taken
       .finish(rest)
       .catch((error: unknown) => this.#shop.complain('Could not reach the queue', error));
     const isSingle = taken.leases.length === 1;
-    const accepted = this.#accept(taken.id, taken.leases.slice(0, count), rest.length > 0 ? finished : undefined);
+    const accepted = this.#accept(taken.id, taken.leases.slice(0, count), held, rest.length > 0 ? finished : undefined);
     await (rest.length > 0 ? finished : accepted);
     source.credit = isSingle ? Math.max(1, Math.min(source.credit + 2, MOST_PARALLEL_TAKES - source.taking)) : 1;
     this.pump();

@@ -18,6 +18,8 @@ export interface Holding {
   dispatchedAt: number;
   /** How many of its unstarted jobs are known to fit in its slice. */
   vetted: number;
+  /** The most jobs that it has had ready or running at once. */
+  widest: number;
 }
 
 /** Matches the attempts here with the jobs that the store says are running. Answers those jobs that have none. */

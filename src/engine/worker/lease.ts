@@ -43,18 +43,18 @@ export class LeaseRun implements Observer {
   #isWatching = false;
   #opening: Step | undefined;
 
-  /** It comes with one slot. */
-  constructor(shop: Workshop, claim: Claim, flowId: string, route: Route) {
+  constructor(shop: Workshop, claim: Claim, flowId: string, route: Route, slots: number) {
     this.id = flowId;
     this.#shop = shop;
     this.#claim = claim;
     this.#holding = {
       route,
       attempts: [],
-      slots: 1,
+      slots,
       begunAt: undefined,
       dispatchedAt: performance.now(),
       vetted: 0,
+      widest: 1,
     } as unknown as Holding;
   }
 
@@ -100,6 +100,7 @@ export class LeaseRun implements Observer {
     }
     await this.#stopAttempts();
     if (this.#isWatching) this.#shop.runtime.watcher.remove(this);
+    this.#shop.pace.noteWidth(holding.widest);
     this.#shop.slots.give(holding.slots);
   }
 
@@ -274,14 +275,11 @@ export class LeaseRun implements Observer {
   /** Waits for a job to end or report, for the slice to run out, or for the flow to change. */
   async #rest(): Promise<void> {
     const holding = this.#holding;
-    const spare = holding.slots - holding.attempts.length;
-    if (spare > 0) {
-      holding.slots -= spare;
-      this.#shop.slots.give(spare);
-    }
     // Most jobs that end at all quickly end within this tick, and need no timer and no watching.
     await new Promise((resolve) => process.nextTick(resolve));
     if (this.#hasWork() || this.#isStale) return;
+    this.#shop.slots.give(holding.slots - holding.attempts.length);
+    holding.slots = holding.attempts.length;
     if (!this.#isWatching) this.#shop.runtime.watcher.add(this);
     this.#isWatching = true;
     await this.#bell.wait(holding.body.jobs ? SLICE - (performance.now() - holding.begunAt!) + 1 : undefined);

@@ -6,6 +6,7 @@ import { describeError } from '../values/serializer.js';
 export function logHappenings(logger: Logger, { happenings, flow, now }: Draft): void {
   const isDetailed = logger.isLevelEnabled?.('debug') ?? true;
   for (const { type, node, thrown } of happenings) {
+    if (!node && logger.isLevelEnabled?.('info') === false) continue;
     const isFailure = type === 'job.failed' || type === 'job.retrying';
     if (node && !isFailure && !isDetailed) continue;
     const facts = { flow: flow.id, workflow: flow.name };

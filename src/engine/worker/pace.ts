@@ -6,9 +6,22 @@ export const SLICE = 50;
 /** Even a job that does nothing holds its slot for a trip to the store. */
 const LEAST_COST = 1;
 
-/** How long the jobs of each class have been taking here. */
+const WIDEST_CLAIM = 4;
+
+/** How long the jobs of each class have been taking here, and how many slots a lease has been wanting. */
 export class Pace {
   readonly #classes = new Map<string, { duration: number; runs: number }>();
+
+  #width = 1;
+
+  /** How many slots to set aside for each lease that is claimed. With too few, its jobs take a write each. */
+  get width(): number {
+    return Math.round(this.#width);
+  }
+
+  noteWidth(slots: number): void {
+    this.#width += (Math.min(slots, WIDEST_CLAIM) - this.#width) / 16;
+  }
 
   /** A slow run counts at once, and is forgotten gradually. */
   note(node: Node, took: number): void {

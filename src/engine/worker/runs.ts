@@ -6,13 +6,14 @@ import type { Route } from '../rules/model.js';
 import { POLL_INTERVAL } from '../runtime/committer.js';
 import type { HeadStart } from '../runtime/runtime.js';
 import { uniqueId } from '../values/ids.js';
+import { Bag } from './bag.js';
 import { LeaseRun } from './lease.js';
 import type { Workshop } from './workshop.js';
 
 /** The leases that a worker holds, and the two ways in which it comes by one. */
 export class Runs {
   readonly #shop: Workshop;
-  readonly #running = new Map<LeaseRun, Promise<void>>();
+  readonly #running = new Bag<{ run: LeaseRun; done: Promise<void>; place: number }>();
   /** A job must not inherit the request, trace or transaction of the code that happened to start its flow. */
   readonly #soonInOwnContext = AsyncResource.bind((callback: () => void) => setImmediate(callback));
 
@@ -21,23 +22,24 @@ export class Runs {
   }
 
   forEach(callback: (run: LeaseRun) => void): void {
-    for (const run of this.#running.keys()) callback(run);
+    for (const { run } of this.#running.items) callback(run);
   }
 
   async ended(): Promise<void> {
-    await Promise.all(this.#running.values());
+    await Promise.all(this.#running.items.map(({ done }) => done));
   }
 
-  /** Claims these leases of a delivery, each with a slot, and starts their runs once `when` has resolved. */
-  readonly accept = async (delivery: string, leases: string[], when?: Promise<void>): Promise<void> => {
+  /** Claims these leases of a delivery, sharing out the slots, and starts their runs once `when` has resolved. */
+  readonly accept = async (delivery: string, leases: string[], slots: number, when?: Promise<void>): Promise<void> => {
     const claims = leases.map((id) => this.#claimOn(id, delivery));
     const claimed = await Promise.all(claims.map((claim) => this.#claim(claim)));
     if (when) await when;
     claims.forEach((claim, at) => {
       const answer = claimed[at];
-      if (!answer) return this.#forget(claim, 1);
+      const share = Math.floor((slots + at) / leases.length);
+      if (!answer) return this.#forget(claim, share);
       const { flow, queue, priority } = answer.lease;
-      const run = new LeaseRun(this.#shop, claim, flow, { queue: queue!, priority, dueAt: undefined });
+      const run = new LeaseRun(this.#shop, claim, flow, { queue: queue!, priority, dueAt: undefined }, share);
       this.#track(run, claim, run.run(answer));
     });
   };
@@ -45,7 +47,7 @@ export class Runs {
   /** Has a new flow's own write open a lease that this worker holds, with a slot, and start its first jobs. */
   async takeOn(draft: Draft, route: Route): Promise<HeadStart> {
     const claim = this.#claimOn(uniqueId(), null);
-    const run = new LeaseRun(this.#shop, claim, draft.flow.id, route);
+    const run = new LeaseRun(this.#shop, claim, draft.flow.id, route, 1);
     let begin!: HeadStart;
     const ran = new Promise<void>((resolve) => {
       begin = (verdict) => void this.#soonInOwnContext(() => resolve(run.runOpened(verdict)));
@@ -78,10 +80,11 @@ export class Runs {
 
   #track(run: LeaseRun, claim: Claim, ran: Promise<void>): void {
     const done = ran.then(() => {
-      this.#running.delete(run);
+      this.#running.delete(entry);
       this.#forget(claim, 0);
     });
-    this.#running.set(run, done);
+    const entry = { run, done, place: 0 };
+    this.#running.add(entry);
   }
 
   #forget({ token }: Claim, slots: number): void {

@@ -180,6 +180,7 @@ export class Step {
       get: (index) => this.sharedParents.get(index) ?? holding.view.sharedParents.get(index),
       set: (index, parents) => this.sharedParents.set(index, parents),
     };
+    holding.widest = Math.max(holding.widest, this.#busy + sizeOf(this.#jobs));
     for (let passedOver = 0; this.#jobs.length > 0 && passedOver < BUDGET;) {
       holding.slots += this.#shop.slots.take(sizeOf(this.#jobs) - (holding.slots - this.#busy));
       const spare = holding.slots - this.#busy;

@@ -69,7 +69,7 @@ export class Worker {
 
   /** How many jobs it is running. */
   get running(): number {
-    return this.#shop.running.size;
+    return this.#shop.running.items.length;
   }
 
   /** Null for every queue. */

@@ -10,6 +10,7 @@ import type { Runtime } from '../runtime/runtime.js';
 import { uniqueId } from '../values/ids.js';
 import type { Codec } from '../values/serializer.js';
 import type { Attempt } from './attempt.js';
+import { Bag } from './bag.js';
 import { Heartbeat } from './heartbeat.js';
 import { Pace } from './pace.js';
 import { Slots } from './slots.js';
@@ -38,7 +39,7 @@ export class Workshop {
   readonly views: Views;
   readonly resources: ResourceScope;
   readonly heartbeat: Heartbeat;
-  readonly running = new Set<Attempt>();
+  readonly running = new Bag<Attempt>();
   /** The tokens of its claims, those still under way too. */
   readonly tokens = new Set<string>();
   /** It starts no more jobs. */
@@ -100,7 +101,7 @@ export class Workshop {
       classes: registry.names,
       startedAt: this.#startedAt,
       lockDuration: config.lockDuration,
-      running: Array.from(this.running, ({ flowId, node }) => ({
+      running: this.running.items.map(({ flowId, node }) => ({
         flowId,
         job: node.name,
         class: node.class,
