@@ -3,8 +3,8 @@ import { figure, median, table } from './report.js';
 import { shape } from './shapes.js';
 
 const PEERS = { redis: ['bullmq'], postgres: ['bullmq', 'dbos'], sqlite: [] };
-/** A side warms up for this long, or `rounds` times, whichever is less; slow peers are warm after one round. */
-const WARM_UP = 4000;
+/** Each side first runs the workload for at least this long. */
+const WARM_UP = 2000;
 
 /** The median time of each side, in milliseconds. The sides take turns, on one fresh server. */
 export function measure(backend, names, workload, { rounds, profile }) {
@@ -16,9 +16,8 @@ export function measure(backend, names, workload, { rounds, profile }) {
     const run = (side) => side.ask(...(command ?? (isLatency ? ['latency', name] : ['run', name, count])));
     for (const side of sides) {
       // Warming up on one flow at a time would leave the compiler cold.
-      if (isLatency) await side.ask('run', name, 2000);
-      for (let round = 0, spent = 0; round < rounds && spent < WARM_UP; round++)
-        spent += (await run(side)) * (isLatency ? 1000 : 1);
+      if (isLatency) await side.ask('run', name, 500);
+      for (const end = performance.now() + WARM_UP; performance.now() < end;) await run(side);
     }
     const times = sides.map(() => []);
     for (let round = 0; round < rounds; round++)

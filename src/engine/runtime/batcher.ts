@@ -4,13 +4,18 @@ interface Waiting<Request, Answer> {
   reject: (error: unknown) => void;
 }
 
-/** Keeps one call short, and lets the server work on one batch while the next is being made. */
-const LARGEST_BATCH = 25;
+/** A call goes as soon as it has the least, so the server works on it while the next is being made. */
+const SIZE = { least: 25, most: 250 };
+/** With this many calls under way, requests gather for the next, unless those calls take longer than `PATIENCE`. */
+const MOST_CALLS = 2;
+const PATIENCE = 20;
 
 /** Turns the requests of one tick into few calls. A promise among the answers settles its request alone. */
 export class Batcher<Request, Answer> {
   readonly #send: (requests: Request[]) => Promise<(Answer | Promise<Answer>)[]>;
   #waiting: Waiting<Request, Answer>[] = [];
+  #calls = 0;
+  #timer: NodeJS.Timeout | undefined;
 
   constructor(send: (requests: Request[]) => Promise<(Answer | Promise<Answer>)[]>) {
     this.#send = send;
@@ -19,18 +24,32 @@ export class Batcher<Request, Answer> {
   ask(request: Request): Promise<Answer> {
     return new Promise((resolve, reject) => {
       const count = this.#waiting.push({ request, resolve, reject });
-      if (count === LARGEST_BATCH) this.#flush();
-      else if (count === 1) process.nextTick(this.#flush);
+      if (count === SIZE.most) this.#flush();
+      else if (count === SIZE.least) this.#flushUnlessBusy();
+      else if (count === 1) process.nextTick(this.#flushUnlessBusy);
     });
   }
 
+  readonly #flushUnlessBusy = (): void => {
+    if (this.#waiting.length === 0) return;
+    if (this.#calls < MOST_CALLS) this.#flush();
+    else this.#timer ??= setTimeout(this.#flush, PATIENCE);
+  };
+
   readonly #flush = (): void => {
     const batch = this.#waiting;
-    if (batch.length === 0) return;
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
     this.#waiting = [];
+    this.#calls++;
+    const settle = (each: (waiting: Waiting<Request, Answer>, at: number) => void): void => {
+      this.#calls--;
+      this.#flushUnlessBusy();
+      batch.forEach(each);
+    };
     this.#send(batch.map(({ request }) => request)).then(
-      (answers) => batch.forEach(({ resolve }, at) => resolve(answers[at] as Answer)),
-      (error: unknown) => batch.forEach(({ reject }) => reject(error)),
+      (answers) => settle(({ resolve }, at) => resolve(answers[at] as Answer)),
+      (error: unknown) => settle(({ reject }) => reject(error)),
     );
   };
 }

@@ -65,6 +65,8 @@ export class Feeder {
     this.#isScheduled = false;
     const { slots } = this.#shop;
     const sources = [...this.#sources.values()];
+    // If what was taken has used every slot, parallel takes would only split the slots among parcels.
+    if (slots.free === 0) for (const source of sources) source.credit = Math.min(source.credit, 1);
     for (let idle = 0; idle < sources.length && slots.free > 0 && !this.#shop.isClosing;) {
       const source = sources[this.#turn++ % sources.length]!;
       idle = source.credit === 0 ? idle + 1 : 0;

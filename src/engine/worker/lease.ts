@@ -181,6 +181,7 @@ export class LeaseRun implements Observer {
     }
     for (let attempt; (attempt = holding.attempts.find((one) => one.lacksEarlierLog));) await attempt.readEarlierLog();
     holding.view = views.renewed(holding.view);
+    const plannedAt = performance.now();
     const step = new Step(this.#shop, holding);
     await step.plan();
     if (!step.isIdle) {
@@ -188,6 +189,7 @@ export class LeaseRun implements Observer {
       if (verdict.is === 'stale') return void (this.#isStale = true);
       if (verdict.is !== 'ok') return void (this.#isOver = true);
       this.#seq++;
+      if (step.starts.length > 0) this.#shop.pace.noteTrip(performance.now() - plannedAt);
       this.#absorb(step, verdict);
       runtime.committed(step.draft, verdict);
     } else this.#adopt(step);

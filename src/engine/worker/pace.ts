@@ -3,9 +3,6 @@ import type { Node } from '../rules/model.js';
 /** How long a lease may go on starting jobs. Priority, pause and fairness hold to within this. */
 export const SLICE = 50;
 
-/** Even a job that does nothing holds its slot for a trip to the store. */
-const LEAST_COST = 1;
-
 const WIDEST_CLAIM = 4;
 
 /** How long the jobs of each class have been taking here, and how many slots a lease has been wanting. */
@@ -13,10 +10,17 @@ export class Pace {
   readonly #classes = new Map<string, { duration: number; runs: number }>();
 
   #width = 1;
+  /** Even a job that does nothing holds its slot for a trip to the store. */
+  #trip = 1;
 
   /** How many slots to set aside for each lease that is claimed. With too few, its jobs take a write each. */
   get width(): number {
     return Math.round(this.#width);
+  }
+
+  /** A slow store must not make jobs count as slow, since handing them on takes more trips still. */
+  noteTrip(took: number): void {
+    this.#trip += (Math.min(took, SLICE / 5) - this.#trip) / 8;
   }
 
   noteWidth(slots: number): void {
@@ -35,6 +39,6 @@ export class Pace {
   /** In milliseconds; infinite for a class that has not run yet. A few quick runs prove little, and earn little. */
   costOf(node: Node): number {
     const known = node.spec.kind === 'map' ? undefined : this.#classes.get(node.class);
-    return known ? Math.max(LEAST_COST, known.duration, SLICE / known.runs) : Infinity;
+    return known ? Math.max(known.duration + this.#trip, SLICE / known.runs) : Infinity;
   }
 }
