@@ -76,12 +76,12 @@ describe('start-up', () => {
   }
 
   const HEAVY =
-    /node_modules\/(ink|react|bullmq|ioredis|pg|pino|ts-graphviz|typescript|tsx|ts-node|jiti\/dist\/babel)\b|dist\/viz\//;
+    /node_modules\/(ink|react|bullmq|ioredis|pg|pino|ts-graphviz|typescript|tsx|ts-node|jiti\/dist\/babel)\b|bundle\/shared\/(dot|svg|png)-/;
 
   test('the help loads neither a command, the client nor the Gushfile', async () => {
     const loaded = await loadedBy(shop(), '--help');
-    expect(loaded).toContainEqual(expect.stringContaining('@oclif/core'));
-    expect(loaded.filter((path) => HEAVY.test(path) || /jiti|dist\/(commands|engine\/client)\//.test(path))).toEqual(
+    expect(loaded).toContainEqual(expect.stringContaining('bundle/cli/help.js'));
+    expect(loaded.filter((path) => HEAVY.test(path) || /jiti|bundle\/(commands\/|shared\/gush-)/.test(path))).toEqual(
       [],
     );
   });
@@ -91,6 +91,6 @@ describe('start-up', () => {
     const id = await cli.ok('create', 'Say');
     const loaded = [...(await loadedBy(cli, 'list')), ...(await loadedBy(cli, 'show', id))];
     expect(loaded).toContainEqual(expect.stringContaining('better-sqlite3'));
-    expect(loaded.filter((path) => HEAVY.test(path) || path.includes('dist/engine/worker/'))).toEqual([]);
+    expect(loaded.filter((path) => HEAVY.test(path) || path.includes('bundle/shared/worker-'))).toEqual([]);
   });
 });

@@ -1,7 +1,10 @@
 import type { Client, Connection } from './connection.js';
 import { Reply } from './rows.js';
 import { ScriptCall } from './script-call.js';
-import { scriptOf, type ScriptName } from './scripts.js';
+import { type Script, scriptOf, type ScriptName } from './scripts.js';
+
+/** A reply, or the flow whose journal is in the way. */
+type Answer = string | [flow: string];
 
 /** One namespace's keys on a connection, and the scripts that work on them. */
 export class Keyspace {
@@ -10,6 +13,7 @@ export class Keyspace {
   readonly prefix: string;
   /** Channels, unlike keys, are shared by a server's databases. */
   readonly channel: string;
+  readonly #sent = new Set<Script>();
 
   constructor(connection: Connection, namespace: string) {
     this.connection = connection;
@@ -23,17 +27,25 @@ export class Keyspace {
 
   /** Runs a script, after draining any journal that it finds in its way. */
   async run(script: ScriptName, args: string[], evenIfFull = false): Promise<Reply> {
-    const { connection, prefix } = this;
-    const { source, sha } = scriptOf(script, evenIfFull);
-    const send = (call: ScriptCall): Promise<string | [flow: string]> =>
-      connection.client.sendCommand(call) as Promise<string | [flow: string]>;
-    const withSource = (error: Error): ReturnType<typeof send> =>
-      error.message.startsWith('NOSCRIPT') ? send(new ScriptCall('eval', source, prefix, args)) : Promise.reject(error);
+    const loaded = scriptOf(script, evenIfFull);
     for (;;) {
-      const reply = await connection.guard(() => send(new ScriptCall('evalsha', sha, prefix, args)).catch(withSource));
+      const reply = await this.connection.guard(() => this.#evaluate(loaded, args));
       if (typeof reply === 'string') return new Reply(reply);
       await this.drain(reply[0]);
     }
+  }
+
+  /** Sends a script's source the first time, and again whenever the server has lost it. */
+  #evaluate(script: Script, args: string[]): Promise<Answer> {
+    const send = (name: 'eval' | 'evalsha', text: string): Promise<Answer> =>
+      this.connection.client.sendCommand(new ScriptCall(name, text, this.prefix, args)) as Promise<Answer>;
+    if (!this.#sent.has(script)) {
+      this.#sent.add(script);
+      return send('eval', script.source);
+    }
+    return send('evalsha', script.sha).catch((error: Error) =>
+      error.message.startsWith('NOSCRIPT') ? send('eval', script.source) : Promise.reject(error),
+    );
   }
 
   /** Asks a script about items, some at a time. Each reply answers at least the first of those it was asked about. */

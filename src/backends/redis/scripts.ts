@@ -39,7 +39,7 @@ function loadScript(name: ScriptName, evenIfFull: boolean): string {
 
 const loaded = { refusedIfFull: new Map<ScriptName, Script>(), evenIfFull: new Map<ScriptName, Script>() };
 
-interface Script {
+export interface Script {
   source: string;
   sha: string;
 }

@@ -135,6 +135,8 @@ export function endFlow(draft: Draft, status: Ended, error?: Failure): void {
   flow.finishedAt = draft.now;
   flow.expiresAt = ttl === undefined ? null : draft.now + ttl;
   flow.uniqueKey = null;
+  // Counters take room, and whatever sets the flow going again works them out afresh.
+  if (draft.known.counters.size > 0) draft.write.counters = {};
   flow.error = error ? draft.codec.encode(error, null, 'error') : null;
   flow.meta.deadline = flow.meta.owner = undefined;
   draft.report(`flow.${status}`);

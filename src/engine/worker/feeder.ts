@@ -31,10 +31,10 @@ export class Feeder {
     return this.#sources.has(queue);
   }
 
-  /** Whether the queue was last found empty, and nothing has come since. */
-  isIdle(queue: string): boolean {
-    const source = this.#sources.get(queue);
-    return source !== undefined && source.isWaiting && source.credit === 0;
+  /** Whether every queue was last found empty, and nothing has come since. */
+  get isIdle(): boolean {
+    for (const { isWaiting, credit } of this.#sources.values()) if (!isWaiting || credit > 0) return false;
+    return true;
   }
 
   add(queue: string, consumer: Consumer): void {

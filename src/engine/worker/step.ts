@@ -83,7 +83,7 @@ export class Step {
       draft.tasks.length > 0 && !draft.unreadable && performance.now() - this.#holding.dispatchedAt < GATHERING;
     if (!isGathering) {
       if (this.#jobs.length > 0 && this.#mayStart()) await this.#startJobs();
-      if (sizeOf(this.#jobs) > this.vetted || (this.#jobs.length > 0 && !this.#mayStart())) await this.#parcelOut();
+      if (sizeOf(this.#jobs) > this.vetted || (this.#jobs.length > 0 && !this.#mayKeep())) await this.#parcelOut();
       this.#outbox.dispatch(draft);
       this.hasDispatched = true;
     }
@@ -163,10 +163,19 @@ export class Step {
     }
   }
 
+  get #timeLeft(): number {
+    const { begunAt } = this.#holding;
+    return SLICE - (begunAt === undefined ? 0 : performance.now() - begunAt);
+  }
+
   #mayStart(): boolean {
-    const { begunAt, route } = this.#holding;
-    if (this.#shop.isClosing || (begunAt !== undefined && performance.now() - begunAt >= SLICE)) return false;
-    return !this.#outbox.hasMoreUrgentThan(route.priority);
+    const { queue, priority } = this.#holding.route;
+    if (this.#shop.isClosing || this.#outbox.hasMoreUrgentThan(priority)) return false;
+    return this.#timeLeft > 0 || this.#shop.isNextInLine(queue);
+  }
+
+  #mayKeep(): boolean {
+    return this.#timeLeft > 0 && this.#mayStart();
   }
 
   get #busy(): number {
@@ -225,12 +234,12 @@ export class Step {
   /** Keeps the jobs that will start within the slice, and gives the rest to the queue before any job's code runs. */
   async #parcelOut(): Promise<void> {
     const { draft } = this;
-    const { attempts, begunAt, view, route } = this.#holding;
+    const { attempts, view, route } = this.#holding;
     const { pace } = this.#shop;
     const active = [...attempts.filter((attempt) => !this.concluded.has(attempt)), ...this.starts];
     const costs = active.map(({ node }) => pace.costOf(node));
-    const timeLeft = SLICE - (begunAt === undefined ? 0 : performance.now() - begunAt);
-    let capacity = this.#mayStart() ? costs.reduce((sum, cost) => sum + timeLeft - cost, 0) : 0;
+    const timeLeft = this.#timeLeft;
+    let capacity = this.#mayKeep() ? costs.reduce((sum, cost) => sum + timeLeft - cost, 0) : 0;
     let kept = 0;
     if (capacity > 0) {
       const indexes = listOf(this.#jobs, 0, Math.min(MOST_KEPT, Math.ceil(capacity / costs[0]!)));

@@ -46,7 +46,7 @@ export class Worker {
 
   /** @internal */
   constructor(runtime: Runtime, remit: Remit) {
-    this.#shop = new Workshop(runtime, remit, () => this.#feeder.pump());
+    this.#shop = new Workshop(runtime, remit, () => this.#feeder.pump(), this.#isNextInLine);
     this.#runs = new Runs(this.#shop);
     this.#feeder = new Feeder(this.#shop, this.#runs.accept);
     this.#reconciler = new Reconciler(this.#shop);
@@ -118,10 +118,12 @@ export class Worker {
     const { pace, slots } = this.#shop;
     const [first] = draft.ready;
     if (!first || first.state !== 'enqueued' || first.spec.limit || !this.isUp) return undefined;
-    const isIdle = this.#feeder.isIdle(first.queue) && !this.#paused.has(first.queue);
-    if (!isIdle || pace.costOf(first) >= SLICE || slots.take(1) === 0) return undefined;
+    if (!this.#feeder.has(first.queue) || !this.#isNextInLine(first.queue)) return undefined;
+    if (pace.costOf(first) >= SLICE || slots.take(1) === 0) return undefined;
     return this.#runs.takeOn(draft, routeOf(first, draft.now));
   }
+
+  readonly #isNextInLine = (queue: string): boolean => this.#feeder.isIdle && !this.#paused.has(queue);
 
   async #keepConnecting(firstError: unknown): Promise<void> {
     for (let error = firstError; !this.#shop.isClosing;) {

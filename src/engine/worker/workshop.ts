@@ -42,6 +42,8 @@ export class Workshop {
   readonly running = new Bag<Attempt>();
   /** The tokens of its claims, those still under way too. */
   readonly tokens = new Set<string>();
+  /** Whether a job put on this queue now would come straight back, since nothing waits and the queue is not paused. */
+  readonly isNextInLine: (queue: string) => boolean;
   /** It starts no more jobs. */
   isClosing = false;
   /** It has given up on storing anything more. */
@@ -52,7 +54,8 @@ export class Workshop {
   #isolates: IsolatePool | undefined;
   readonly #complaints = new Map<string, number>();
 
-  constructor(runtime: Runtime, remit: Remit, onFreeSlot: () => void) {
+  constructor(runtime: Runtime, remit: Remit, onFreeSlot: () => void, isNextInLine: Workshop['isNextInLine']) {
+    this.isNextInLine = isNextInLine;
     setMaxListeners(0, this.choresEnd.signal);
     this.runtime = runtime;
     this.remit = remit;
