@@ -62,7 +62,6 @@ export const queueCases: Cases = {
     assert.deepEqual(await rig.queue.has([deliveryOf('missing'), delivery]), [false, true]);
     const taken = await take(consumer);
     same([taken.id, taken.leases], ['d', delivery.leases]);
-    assert.deepEqual(await rig.queue.has([delivery]), [true]);
     assert.equal(await consumer.take(), null);
     await settle(rig, taken);
     assert.deepEqual(await rig.queue.has([delivery]), [false]);

@@ -326,7 +326,7 @@ export interface Consumer {
 /** Deliveries are added after the store has recorded their leases, and are never delayed. */
 export interface Queue {
   add(deliveries: Delivery[]): Promise<void>;
-  /** Whether each delivery is still waiting or being taken. */
+  /** Whether each delivery can still be taken. */
   has(deliveries: Pick<Delivery, 'id' | 'queue'>[]): Promise<boolean[]>;
   /** Takes deleted leases out of a waiting delivery, and removes it if that leaves none. */
   withdraw(delivery: Omit<Delivery, 'priority'>): Promise<void>;

@@ -85,8 +85,10 @@ test('a delivery whose take lost its reply comes back, however often', async () 
   await nextDelivery(consumer);
   const last = await nextDelivery(consumer);
   expect(last).toMatchObject({ id: 'd', leases: ['l'] });
+  // The reconciler must not count on a taker, which may be dead.
+  expect(await queue.has([DELIVERY])).toEqual([false]);
   await abandoned.finish([]);
-  expect(await queue.has([DELIVERY])).toEqual([true]);
+  expect(await nextDelivery(consumer)).toMatchObject({ id: 'd' });
 });
 
 test('a consumer that closes hands on the wake-up that it took', async () => {

@@ -42,9 +42,10 @@ export class Lane {
     }
   }
 
+  /** One that has been taken does not count: its taker may be dead, and a needless second offer is harmless. */
   async has(id: string): Promise<boolean> {
     const state = await this.#driver.guard(() => this.#backend.getState(JOB_PREFIX + id));
-    return state === 'prioritized' || state === 'waiting' || state === 'active';
+    return state === 'prioritized' || state === 'waiting';
   }
 
   /** Not atomic, and need not be: a lost race leaves a deleted lease on offer, which no claim accepts. */

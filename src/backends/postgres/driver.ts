@@ -11,6 +11,17 @@ const SILENCE_EVENTS = `SELECT pg_advisory_xact_lock('event'::regclass::integer,
   DROP FUNCTION IF EXISTS publish_event(text, text, jsonb);
   CREATE FUNCTION publish_event(text, text, jsonb) RETURNS bigint LANGUAGE sql RETURN 0`;
 
+const INSPECT = `SELECT date_part('epoch', clock_timestamp()) * 1000 AS now, prosqlbody IS NOT NULL AS silenced
+  FROM pg_proc WHERE oid = 'publish_event(text, text, jsonb)'::regprocedure`;
+
+/**
+ * BullMQ passes this process's time to its statements, so one worker whose clock is ahead would hold its locks, and put
+ * off everyone's checks for stalled deliveries, by that much. No other value that it passes is anywhere near the time.
+ */
+function onServerClock(value: unknown, skew: number): unknown {
+  return typeof value === 'number' && Math.abs(value - Date.now()) < 60_000 ? value + skew : value;
+}
+
 /** BullMQ's PostgreSQL backend, on the store's pool and listener. */
 export class PostgresDriver implements Driver {
   readonly #db: Database;
@@ -53,15 +64,17 @@ export class PostgresDriver implements Driver {
   async #connect(): Promise<PostgresConnection> {
     const bullmq = await import('bullmq');
     const db = this.#db;
-    await db.session(async (client) => {
+    const skew = await db.session(async (client) => {
       const queryable = client as PgQueryable;
       const version = await bullmq.assertSchemaCompatibility(queryable, this.#schema).catch((error: unknown) => {
         if (error instanceof bullmq.SchemaMigrationRequiredError) return 0;
         throw error;
       });
-      if (version >= bullmq.LATEST_SCHEMA_VERSION) return;
-      await bullmq.runMigrations(queryable, this.#schema);
-      await client.query(SILENCE_EVENTS);
+      if (version < bullmq.LATEST_SCHEMA_VERSION) await bullmq.runMigrations(queryable, this.#schema);
+      const { now, silenced } = (await client.query<{ now: number; silenced: boolean }>(INSPECT)).rows[0]!;
+      const ahead = Math.round(now - Date.now());
+      if (!silenced) await client.query(SILENCE_EVENTS);
+      return ahead;
     });
 
     // Given a pool, `createPostgresBackend` would look for the schema `bullmq`, and listen once for each queue.
@@ -69,7 +82,13 @@ export class PostgresDriver implements Driver {
       override async waitUntilReady(): Promise<void> {}
     }
     const unused = (): void => {};
-    const query = (text: string, values?: unknown[]): Promise<unknown> => db.run(db.prepared(text, values));
+    const query = (text: string, values?: unknown[]): Promise<unknown> =>
+      db.run(
+        db.prepared(
+          text,
+          values?.map((value) => onServerClock(value, skew)),
+        ),
+      );
     const pool = { query, connect: unused, end: unused, on: unused } as unknown as PgPool;
     return new CheckedConnection(pool).setMaxListeners(0);
   }

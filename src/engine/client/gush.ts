@@ -257,7 +257,7 @@ export class Gush {
   }
 
   /** Defines what `this.use(name)` gives a job. */
-  resource<Name extends string, Value extends ResourceOf<Name>>(
+  resource<Name extends string, Value extends Awaited<ResourceOf<Name>>>(
     name: Name,
     factory: ResourceFactory<Value>,
     options: ResourceOptions<Value> = {},

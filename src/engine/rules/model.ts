@@ -3,7 +3,6 @@ import type { FlowHead, FlowRow, ForeignAddress, JobRow, Ticket } from '../backe
 import type { AttemptData, DecisionData } from '../data.js';
 import type { JobSpec, Source } from '../definition/spec.js';
 import type { EventOutline } from '../events.js';
-import type { JobState } from '../states.js';
 import { listOf, type Ranges, sizeOf, span } from '../values/ranges.js';
 
 /** The jobs of one scope: the flow's own, a container's, or the undos. */

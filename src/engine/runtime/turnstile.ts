@@ -17,8 +17,9 @@ export class Turnstile {
   /** Undefined if the caller may go at once. */
   enter(): Promise<void> | undefined {
     if (this.#passed === 0) setImmediate(this.#turn);
-    if (this.#passed < PER_TURN) return void this.#passed++;
-    return new Promise((resolve) => this.#waiting.push(resolve));
+    if (this.#passed === PER_TURN) return new Promise((resolve) => this.#waiting.push(resolve));
+    this.#passed++;
+    return undefined;
   }
 
   sent(): void {
