@@ -18,6 +18,8 @@ export interface ProgressView {
 export interface FollowOptions {
   /** On a terminal, ask about each gate that opens. */
   asks?: boolean;
+  /** Holds the first look back until this resolves. */
+  from?: Promise<void>;
 }
 
 const BUDGET: Budget = { whole: 300, first: 0, samples: { running: 8, waiting: 8, failed: 4, enqueued: 1 } };
@@ -62,6 +64,7 @@ export async function follow(
     if (snapshot && !done.signal.aborted) view.show(snapshot);
   };
   const keepLooking = async (): Promise<void> => {
+    await options.from;
     while (!done.signal.aborted) {
       const began = performance.now();
       await look();

@@ -39,8 +39,18 @@ export default class Run extends GushCommand<typeof Run> {
     const signal = onInterrupt(() =>
       tell('Stopping once the running jobs have ended. Press Ctrl-C again to quit now.'),
     );
+    // Until its worker has started, a look would report that the flow has none.
+    const from = new Promise<void>((resolve) => {
+      const off = gush.on('worker.started', () => {
+        off();
+        resolve();
+      });
+    });
     try {
-      await follow(session, flow, () => gush.run(flow, { concurrency: flags.concurrency, signal }), { asks: true });
+      await follow(session, flow, () => gush.run(flow, { concurrency: flags.concurrency, signal }), {
+        asks: true,
+        from,
+      });
     } catch (error) {
       // A flow that was refused its start, as by --unique, would only be litter.
       if (flow.created && flow.status === 'pending') await flow.destroy().catch(() => {});

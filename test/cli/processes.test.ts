@@ -22,6 +22,25 @@ describe('signals', () => {
     expect(flow).toMatchObject({ status: 'finished', jobs: [{ attempts: 1 }, { attempts: 1 }] });
   });
 
+  test('a run that was quit by a second signal resumes without waiting for its locks to lapse', async () => {
+    const cli = shop(`export default new Gush({ shutdownGrace: '1h', lockDuration: '1h' });`);
+    const run = cli.start(['run', 'Held', '--id', 'a']);
+    await run.until('holding');
+    run.child.kill('SIGTERM');
+    await cli.run(['wait', 'a']);
+    run.child.kill('SIGTERM');
+    expect((await run.exited).code).toBe(143);
+    cli.write('go', '');
+    expect(await cli.json('run', 'a')).toMatchObject({ status: 'finished' });
+  });
+
+  test('a run of a started flow does not say that it lacks a worker', async () => {
+    const cli = shop();
+    cli.write('go', '');
+    await cli.ok('create_and_start', 'Held', '--id', 'a');
+    expect(await cli.run(['run', 'a'])).toMatchObject({ code: 0, stderr: expect.not.stringContaining('no worker') });
+  });
+
   test('a worker exits with 0 although a job never returns, and hands the job back', async () => {
     const cli = shop(`export default new Gush({ shutdownGrace: '3s' }); setInterval(() => {}, 1000);`);
     const [worker] = await Promise.all([cli.worker(), cli.ok('create_and_start', 'Held', '--id', 'a')]);

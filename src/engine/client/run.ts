@@ -26,17 +26,26 @@ function isAlive(pid: number): boolean {
 /** Refuses a flow that another run has. One that has crashed on this machine is not waited for. */
 async function takeOver(runtime: Runtime, flow: Flow): Promise<void> {
   const { owner } = flow.state.meta;
-  if (owner === undefined) return;
-  const [other] = await readWorkers(runtime, [owner]);
-  if (other && (other.host !== hostname() || isAlive(other.pid))) {
+  const runs = (await readWorkers(runtime)).filter(({ flowId }) => flowId === flow.id);
+  const crashed = runs.filter(({ host, pid }) => host === hostname() && !isAlive(pid));
+  const other = runs.find((run) => run.id === owner && !crashed.includes(run));
+  if (other) {
     throw new FlowStateError(
       `Flow ${flow.id} is being run by ${other.host}:${other.pid}. Use wait to follow it, or stop it first.`,
     );
   }
+  // A run that stopped its flow and then quit owns it no longer, but still holds the jobs that were running.
+  const gone = new Set(crashed.map(({ id }) => id));
+  if (owner !== undefined) gone.add(owner);
+  for (const id of gone) await evict(runtime, flow, id);
+}
+
+/** Makes the leases of a worker that is gone due for recovery now. */
+async function evict(runtime: Runtime, flow: Flow, worker: string): Promise<void> {
   const { connection } = runtime;
-  await connection.store((store) => store.putEntry({ kind: PRESENCE, key: owner, value: null }));
+  await connection.store((store) => store.putEntry({ kind: PRESENCE, key: worker, value: null }));
   const leases = (await connection.store((store) => store.leasesOf([flow.id]))).filter(
-    (lease) => lease.holder === owner && lease.token !== null,
+    (lease) => lease.holder === worker && lease.token !== null,
   );
   const checkAt = runtime.now();
   await connection.store((store) =>
