@@ -37,6 +37,7 @@ onEachBackend((backend) => {
     expect(await found({ state: ['failed', 'blocked'] })).toEqual([4, 'Mail']);
     expect(await found({ queue: 'images', offset: 2, limit: 2 })).toEqual([4, 2]);
     expect(await found({ class: 'Resize', flow: older.id })).toEqual([2, 1]);
+    expect(await found({ class: Mail })).toEqual(['Mail', 'Mail']);
     expect(await found({ label: 'image 5' })).toEqual([5]);
     expect(await found({ class: 'Resize', sort: 'label', order: 'desc', offset: 1, limit: 3 })).toEqual([4, 3, 2]);
     expect(await found({ sort: 'label' })).toEqual([1, 2, 3, 4, 5, 'Mail', 'Mail']);

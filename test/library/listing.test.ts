@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { onEachBackend } from '../support/backends.ts';
+import { memoryGush, onEachBackend } from '../support/backends.ts';
 import { between, eventually, Noop, refused, Simple, workflowOf } from './helpers.ts';
 
 const Empty = workflowOf(() => {}, 'Empty');
@@ -77,4 +77,10 @@ onEachBackend((backend) => {
     await eventually(async () => expect(await gush.expire()).toBe(1));
     await refused(flow.reload(), 'FlowNotFoundError');
   });
+});
+
+test('a short unknown id is not taken for a slip of a generated one', async () => {
+  const gush = memoryGush();
+  await gush.enqueue(Noop);
+  await refused(gush.find('p', { prefix: true }), 'FlowNotFoundError', '"gush list" shows');
 });

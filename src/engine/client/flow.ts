@@ -159,7 +159,9 @@ export class Flow<Output = unknown> {
         await this.reload();
         if (this.#state.startedAt === null || hasEnded(this.status)) continue;
         if (!force) {
-          throw new FlowStateError(`Flow ${this.id} is ${this.status}. Cancel it first, or remove it with force.`);
+          throw new FlowStateError(
+            `Flow ${this.id} is ${this.status}. Cancel it first, or remove it anyway with --force ({ force: true } in code).`,
+          );
         }
         await this.apply({ ...lifecycle.cancel, check: (flow) => !hasEnded(flow.status) });
       } while (!(await removeFlows(this.#runtime, [this.#state]))[0]);

@@ -33,6 +33,8 @@ export interface ListOptions extends FlowQuery {
 
 const QUERY_OPTIONS = ['status', 'name', 'since', 'until', 'waiting'];
 const PAGE = 500;
+/** A shorter word is within a typo of the beginning of almost any id. */
+const SHORTEST_GUESSED = 4;
 const GENERATED_ID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 
 /** In milliseconds since 1970. */
@@ -117,10 +119,8 @@ export async function findByPrefix(runtime: Runtime, id: string): Promise<FlowSt
     );
   }
   const recent = (await listFlows(runtime, {})).map((flow) => flow.id);
-  const shortened = nearest(
-    id,
-    recent.map((other) => other.slice(0, id.length + 1)),
-  );
+  const beginnings = id.length < SHORTEST_GUESSED ? [] : recent.map((other) => other.slice(0, id.length + 1));
+  const shortened = nearest(id, beginnings);
   const near = matches[0] ?? nearest(id, recent) ?? (shortened && recent.find((other) => other.startsWith(shortened)));
   throw flowNotFound(id, near ? ` Did you mean "${near}"?` : ' "gush list" shows the flows that there are.');
 }

@@ -1,6 +1,7 @@
 /** Finding jobs across flows. The store filters by state, queue and class; the rest is filtered and sorted here. */
 import type { JobRow } from '../backend.js';
 import type { JobData } from '../data.js';
+import { type AnyClass, isRunnableClass, storedName } from '../definition/classes.js';
 import { type JobRecord, toFlowState } from '../rules/model.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { JobState } from '../states.js';
@@ -34,8 +35,8 @@ export interface JobQuery {
   flow?: string | undefined;
   state?: JobState | readonly JobState[] | undefined;
   queue?: string | undefined;
-  /** The class's stored name. */
-  class?: string | undefined;
+  /** A class, or its stored name. */
+  class?: string | AnyClass | undefined;
   /** Part of the label, in any case. */
   label?: string | undefined;
   /** `host:pid`, or a host. */
@@ -125,7 +126,7 @@ export async function searchJobs(runtime: Runtime, query: JobQuery, bound = Infi
   const filter = {
     flow: named('flow'),
     queue: named('queue'),
-    class: named('class'),
+    class: isRunnableClass(query.class) ? storedName(query.class) : named('class'),
     states: checkStates(query.state),
   };
   const keyOf = query.sort === undefined ? undefined : SORT_KEYS[check.checkChoice(query.sort, 'sort', JOB_SORTS)];
