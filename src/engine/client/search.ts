@@ -1,8 +1,9 @@
 /** Finding jobs across flows. The store filters by state, queue and class; the rest is filtered and sorted here. */
-import type { JobRow } from '../backend.js';
+import type { JobFilter, JobRow } from '../backend.js';
 import type { JobData } from '../data.js';
 import { type AnyClass, isRunnableClass, storedName } from '../definition/classes.js';
 import { type JobRecord, toFlowState } from '../rules/model.js';
+import { countsByQueue, countsOf } from '../runtime/counts.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { JobState } from '../states.js';
 import * as check from '../values/check.js';
@@ -118,6 +119,24 @@ function comparing(order: 'asc' | 'desc'): (a: Match, b: Match) => number {
   return ({ key: a }, { key: b }) => (a === b ? 0 : a === undefined ? 1 : b === undefined ? -1 : a < b ? -sign : sign);
 }
 
+/** The tally says how many jobs have a state and queue, which spares a long look for more where there are none. */
+async function* scanCounted(runtime: Runtime, filter: JobFilter, pageSize: number): ReturnType<typeof scanJobs> {
+  const { flow, states, queue } = filter;
+  if (flow !== undefined || (!states && queue === undefined)) return yield* scanJobs(runtime, filter, pageSize);
+  const count = async (): Promise<number> => {
+    const tally = await runtime.connection.store((store) => store.tally());
+    const counts = queue === undefined ? countsOf(tally) : countsByQueue(tally).get(queue);
+    return (states ?? (['total'] as const)).reduce((sum, state) => sum + (counts?.[state] ?? 0), 0);
+  };
+  const expected = await count();
+  if (expected === 0) return;
+  let found = 0;
+  for await (const page of scanJobs(runtime, filter, Math.min(pageSize, expected))) {
+    yield page;
+    if ((found += page.length) === expected && (await count()) === expected) return;
+  }
+}
+
 /** Looks at no more than about `bound` stored jobs. Memory grows with the page asked for, not with the scan. */
 export async function searchJobs(runtime: Runtime, query: JobQuery, bound = Infinity): Promise<JobPage> {
   check.checkOptions(query, OPTIONS, 'findJobs()');
@@ -141,7 +160,7 @@ export async function searchJobs(runtime: Runtime, query: JobQuery, bound = Infi
   let scanned = 0;
   let calls = 0;
   let isComplete = true;
-  for await (const page of scanJobs(runtime, filter, needsRecord ? SCAN_PAGE : Math.min(end + 1, SCAN_PAGE))) {
+  for await (const page of scanCounted(runtime, filter, needsRecord ? SCAN_PAGE : Math.min(end + 1, SCAN_PAGE))) {
     const hasSeenEnough = needsRecord && scanned >= bound && page.length > 0;
     isComplete = !hasSeenEnough && calls++ <= bound / JOBS_PER_CALL;
     if (!isComplete) break;
