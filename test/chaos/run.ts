@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { leftovers } from '../support/raw.ts';
 import { deal } from './faults.ts';
-import { ending } from './flows.ts';
+import { ending, unlessRefused } from './flows.ts';
 import { Random } from './random.ts';
 import { type Scenario, SCENARIOS } from './scenarios/index.ts';
 import { type Options, persist, startServer, World } from './world.ts';
@@ -86,7 +86,8 @@ async function expireAll(world: World) {
   const all = () => persist(() => gush.list({ limit: Infinity }));
   // A scheduled flow may have been on its way when its schedule was paused.
   for (let flows = await all(); flows.length > 0; flows = await all()) {
-    for (const flow of flows) if ((await ending(world, flow)).expiresAt === null) await flow.expire('1ms');
+    // A webhook whose worker died just after delivering it would be kept for its whole ttl.
+    for (const flow of flows) await (await ending(world, flow)).expire('1ms').catch(unlessRefused);
     const { jobs } = await gush.stats();
     const sum: Record<string, number> = {};
     for (const { counts } of flows)
