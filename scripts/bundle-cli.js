@@ -1,16 +1,23 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { isAbsolute, join, relative, resolve } from 'node:path';
+import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { build } from 'rolldown';
 
 const DIST = resolve('dist');
 
-/** Threads, scripts and pages stay where they were built, so a bundled module keeps the address that it had. */
-const keepAddresses = {
-  name: 'keep-addresses',
+const addressOf = (file) => `../../${relative(DIST, file).replaceAll('\\', '/')}`;
+
+/** The library stays outside, so that a command and the Gushfile that it loads share one copy of each class. */
+const shareLibrary = {
+  name: 'share-library',
+  resolveId(id, importer) {
+    if (!importer?.startsWith(DIST) || !id.startsWith('.')) return null;
+    const address = addressOf(resolve(dirname(importer), id));
+    return /^\.\.\/\.\.\/(cli|commands)\//.test(address) ? null : { id: address, external: true };
+  },
+  // A bundled module finds files from the address that it had.
   transform(code, id) {
     if (!id.startsWith(DIST)) return null;
-    const address = JSON.stringify(`../../${relative(DIST, id).replaceAll('\\', '/')}`);
-    return code.replaceAll('import.meta.url', `new URL(${address}, import.meta.url).href`);
+    return code.replaceAll('import.meta.url', `new URL(${JSON.stringify(addressOf(id))}, import.meta.url).href`);
   },
 };
 
@@ -38,8 +45,9 @@ export async function bundleCli(folder) {
     external: (id, importer) =>
       id === 'typescript' ||
       (importer?.startsWith(DIST) && !id.startsWith('.') && !isAbsolute(id) && id !== '@oclif/core'),
-    plugins: [keepAddresses],
-    // Every file is one folder deep, which keepAddresses relies on. Errors and stored jobs go by their classes' names.
+    plugins: [shareLibrary],
+    makeAbsoluteExternalsRelative: false,
+    // Every file is one folder deep, which addressOf relies on. oclif's errors go by their classes' names.
     output: { dir: folder, chunkFileNames: 'shared/[name]-[hash].js', keepNames: true },
   });
   writeFileSync(join(folder, 'LICENSES.txt'), noticesFor(output).join(`\n\n${'-'.repeat(80)}\n\n`));
