@@ -2,15 +2,15 @@ import { execSync } from 'node:child_process';
 import { cpSync, rmSync, writeFileSync } from 'node:fs';
 import { Plugin, settings } from '@oclif/core';
 import { buildPage } from './build-page.js';
-import { bundleCli } from './bundle-cli.js';
+import { bundle } from './bundle.js';
 
 const run = (command) => execSync(command, { stdio: ['ignore', 2, 2] });
 
 rmSync('dist', { recursive: true, force: true });
 // Lua and SQL are read at run time from beside the code that uses them.
 cpSync('src', 'dist', { recursive: true, filter: (path) => !/\.tsx?$/.test(path) });
-run('tsc');
-await Promise.all([buildPage('dist/dashboard/public'), bundleCli('dist/bundle')]);
+run('tsc --emitDeclarationOnly');
+await Promise.all([buildPage('dist/dashboard/public'), bundle('dist')]);
 
 // With a manifest, oclif loads only the command that runs, and none for the help.
 settings.enableAutoTranspile = false;

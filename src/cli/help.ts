@@ -1,4 +1,7 @@
-import { type Command, Help } from '@oclif/core';
+import { createRequire } from 'node:module';
+import type { Interfaces } from '@oclif/core';
+import { paint } from './output.js';
+import { sections, table, terminalWidth } from './views/table.js';
 
 const GROUPS: Record<string, string[]> = {
   'RUN FLOWS': ['run', 'create', 'start', 'create_and_start', 'enqueue', 'worker', 'wait'],
@@ -13,23 +16,27 @@ const EXAMPLES = [
   ['$ gush show --help', 'the flags and examples of one command'],
 ];
 
-/** Lists the commands by purpose, as there are too many for the alphabet to help. */
-export default class GroupedHelp extends Help {
-  protected override formatCommands(commands: Command.Loadable[]): string {
-    const width = Math.max(...commands.map(({ id }) => id.length));
-    const grouped = Object.values(GROUPS).flat();
-    const rest = commands.filter(({ id, aliases }) => ![...grouped, ...aliases].includes(id)).map(({ id }) => id);
-    const sections = Object.entries({ ...GROUPS, [THE_REST]: rest }).map(([title, ids]) => {
-      const members = ids.flatMap((id) => commands.filter((command) => command.id === id));
-      return this.#listing(
-        title,
-        members.map((command) => [command.id.padEnd(width), this.summary(command) ?? '']),
-      );
-    });
-    return [...sections, this.#listing('EXAMPLES', EXAMPLES)].join('\n\n');
-  }
+function section(title: string, lines: string[]): string[] {
+  return [paint.bold(title), ...lines.map((line) => `  ${line}`)];
+}
 
-  #listing(title: string, rows: string[][]): string {
-    return this.section(title, this.renderList(rows, { indentation: 2, spacer: '\n', stripAnsi: this.opts.stripAnsi }));
-  }
+/** The commands by purpose, as there are too many for the alphabet to help. It reads oclif's manifest without oclif. */
+export function overviewOfCommands(): string[] {
+  const require = createRequire(import.meta.url);
+  const { description, version } = require('../../package.json') as { description: string; version: string };
+  const { commands } = require('../../oclif.manifest.json') as Interfaces.Manifest;
+  const summaries = new Map(Object.values(commands).map(({ id, summary = '' }) => [id, summary]));
+  summaries.set('autocomplete', 'Show how to set up completion in a shell.');
+  const grouped = Object.values(GROUPS).flat();
+  const rest = [...summaries.keys()].filter((id) => !grouped.includes(id));
+  const longest = Math.max(...[...summaries.keys()].map((id) => id.length));
+  const rowOf = (id: string): string[] => [id.padEnd(longest), summaries.get(id)!];
+  const listing = (rows: string[][]): string[] => table(rows, { width: terminalWidth() - '  '.length });
+  return sections(
+    [description],
+    section('VERSION', [version]),
+    section('USAGE', ['$ gush COMMAND']),
+    ...Object.entries({ ...GROUPS, [THE_REST]: rest }).map(([title, ids]) => section(title, listing(ids.map(rowOf)))),
+    section('EXAMPLES', listing(EXAMPLES)),
+  );
 }

@@ -1,7 +1,6 @@
-import { fileURLToPath } from 'node:url';
-import { Config, run, settings } from '@oclif/core';
-import { report, UsageError } from './failure.js';
-import { flush, guardStreams } from './output.js';
+import { report } from './failure.js';
+import { overviewOfCommands } from './help.js';
+import { flush, guardStreams, print } from './output.js';
 
 const TAKES_VALUE = ['-f', '--gushfile', '-r', '--url', '--redis', '-n', '--namespace'];
 
@@ -13,23 +12,13 @@ function commandFirst(argv: string[]): string[] {
   return argv[at] === 'help' ? commandFirst([...rest, '--help']) : [argv[at]!, ...rest];
 }
 
-async function checkCommand(config: Config, id: string): Promise<void> {
-  if (id.startsWith('-') || config.findCommand(id)) return;
-  const { nearest } = await import('../engine/values/suggest.js');
-  const best = nearest(id, config.commandIDs);
-  throw new UsageError(`Unknown command "${id}".${best ? ` Did you mean "${best}"?` : ''}`, 'gush --help');
-}
-
 /** Runs one command and ends the process, whatever handles a Gushfile or a job has left open. */
 export async function main(given: string[]): Promise<never> {
   guardStreams();
-  settings.enableAutoTranspile = false;
   try {
     const argv = commandFirst(given);
-    const root = fileURLToPath(new URL('../../', import.meta.url));
-    const config = await Config.load({ root, userPlugins: false, devPlugins: false });
-    await checkCommand(config, argv[0]!);
-    await run(argv, config);
+    if (argv[0] === '--help') print(overviewOfCommands());
+    else await (await import('./dispatch.js')).dispatch(argv);
   } catch (error) {
     process.exitCode = report(error);
   }

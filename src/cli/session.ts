@@ -4,6 +4,7 @@ import type { Flow } from '../engine/client/flow.js';
 import { Gush } from '../engine/client/gush.js';
 import { GushfileError } from '../engine/errors.js';
 import { findGushfile } from '../gushfile/find.js';
+import { loadGushfile } from '../gushfile/load.js';
 import { UsageError } from './failure.js';
 import { hint } from './output.js';
 import { clean, shortId } from './text.js';
@@ -46,7 +47,7 @@ export class Session {
 
   static async open(flags: GlobalFlags, needs: Needs): Promise<Session> {
     const path = findGushfile(flags.gushfile);
-    const gush = path === undefined ? new Gush() : await (await import('../gushfile/load.js')).loadGushfile(path);
+    const gush = path === undefined ? new Gush() : await loadGushfile(path);
     if (path === undefined) gush.runtime.home = process.cwd();
     try {
       gush.override({

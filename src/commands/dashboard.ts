@@ -7,8 +7,10 @@ import { openInViewer } from '../cli/open.js';
 import { hint, print, toJson } from '../cli/output.js';
 import { portFlag } from '../cli/serving.js';
 import { onInterrupt } from '../cli/signals.js';
-import type { DashboardOptions } from '../dashboard/index.js';
+import { dashboard, type DashboardOptions } from '../dashboard/index.js';
+import { listen } from '../dashboard/listen.js';
 import { checkObject } from '../engine/values/check.js';
+import { exportOf } from '../gushfile/load.js';
 
 export default class Dashboard extends GushCommand<typeof Dashboard> {
   static override summary = 'Serve the web dashboard, the HTTP API and metrics.';
@@ -27,11 +29,6 @@ export default class Dashboard extends GushCommand<typeof Dashboard> {
   async run(): Promise<void> {
     const { flags } = this;
     const { gush } = await this.open();
-    const [{ dashboard }, { listen }, { exportOf }] = await Promise.all([
-      import('../dashboard/index.js'),
-      import('../dashboard/listen.js'),
-      import('../gushfile/load.js'),
-    ]);
     const settings: DashboardOptions = checkObject(exportOf(gush, 'dashboard') ?? {}, "The Gushfile's dashboard");
     const given = flags.token ?? settings.token;
     const token = given ?? randomBytes(24).toString('base64url');

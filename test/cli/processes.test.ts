@@ -95,12 +95,12 @@ describe('start-up', () => {
   }
 
   const HEAVY =
-    /node_modules\/(ink|react|bullmq|ioredis|pg|pino|ts-graphviz|typescript|tsx|ts-node|jiti\/dist\/babel)\b|bundle\/shared\/(dot|svg|png)-/;
+    /node_modules\/(ink|react|bullmq|ioredis|pg|pino|ts-graphviz|typescript|tsx|ts-node|jiti\/dist\/babel)\b|dist\/viz\//;
 
   test('the help loads neither a command, the client nor the Gushfile', async () => {
     const loaded = await loadedBy(shop(), '--help');
-    expect(loaded).toContainEqual(expect.stringContaining('bundle/cli/help.js'));
-    expect(loaded.filter((path) => HEAVY.test(path) || /jiti|bundle\/(commands\/|shared\/gush-)/.test(path))).toEqual(
+    expect(loaded).toContainEqual(expect.stringContaining('chunks/cli.js'));
+    expect(loaded.filter((path) => HEAVY.test(path) || /jiti|commands\/|chunks\/(library|oclif)/.test(path))).toEqual(
       [],
     );
   });
@@ -110,6 +110,7 @@ describe('start-up', () => {
     const id = await cli.ok('create', 'Say');
     const loaded = [...(await loadedBy(cli, 'list')), ...(await loadedBy(cli, 'show', id))];
     expect(loaded).toContainEqual(expect.stringContaining('better-sqlite3'));
-    expect(loaded.filter((path) => HEAVY.test(path) || path.includes('bundle/shared/worker-'))).toEqual([]);
+    expect(loaded.filter((path) => HEAVY.test(path) || path.includes('chunks/worker'))).toEqual([]);
+    expect(new Set(loaded.filter((path) => path.includes('/dist/'))).size).toBeLessThan(25);
   });
 });
