@@ -3,6 +3,9 @@ import { UnreadableValueError } from '../engine/errors.js';
 import { checkStorable, type Format } from '../engine/values/json.js';
 import type { Serializer } from '../engine/values/serializer.js';
 
+/** What MessagePack keeps and JSON does not. Give it to `Serialization` as `keeps`, and params and outputs are typed so. */
+export type MsgpackValue = bigint | Date | Uint8Array | Map<unknown, unknown> | Set<unknown>;
+
 const PREFIX = 'msgpack.';
 
 const MESSAGE_PACK: Format = {

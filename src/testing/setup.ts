@@ -11,6 +11,7 @@ export interface Setup {
 
 export function testGush({ resources = {}, settings }: Setup): Gush {
   const gush = new Gush({ logger: 'silent', shutdownGrace: '0s', ...settings, url: 'sqlite::memory:' });
+  gush.runtime.stubsExternals = true;
   for (const [name, value] of Object.entries(checkObject(resources, 'resources'))) gush.resource(name, () => value);
   return gush;
 }

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { distance } from 'fastest-levenshtein';
 import { openInMemory } from '../backends/sqlite/index.js';
 import type { DecisionOptions, Flow } from '../engine/client/flow.js';
-import type { CreateOptions } from '../engine/client/gush.js';
+import type { CreateOptions } from '../engine/client/options.js';
 import type { FlowData, JobData } from '../engine/data.js';
 import { isJobClass, storedName } from '../engine/definition/classes.js';
 import type { Job, JobClass } from '../engine/definition/job.js';
@@ -64,7 +64,6 @@ export async function runWorkflow<W extends WorkflowClass>(
   const time = { skipped: 0 };
   runtime.connection.adopt(await openInMemory(() => Date.now() + time.skipped));
   runtime.isolates = false;
-  runtime.stubsExternals = true;
   const entries = stubs instanceof Map ? [...(stubs as Map<JobClass | string, Stub>)] : Object.entries(stubs);
   const byName = new Map(entries.map(([key, stub]) => [isJobClass(key) ? storedName(key) : key, stub as Stub]));
   gush.use((job, next, info) => {

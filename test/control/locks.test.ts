@@ -1,6 +1,9 @@
+import { once } from 'node:events';
 import { LockLostError, LockTimeoutError } from 'gush';
 import { expect, test } from 'vitest';
 import { latch, memoryGush, onEachBackend } from '../support/backends.ts';
+
+const block = (time: number) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, time);
 
 onEachBackend((backend) => {
   test('holders on two connections never overlap, and their tokens rise', async () => {
@@ -31,6 +34,25 @@ onEachBackend((backend) => {
     expect(await other.lockInfo('report')).toBeNull();
   });
 
+  test('a holder that blocks its event loop keeps the lock', async () => {
+    const gush = backend.gush();
+    await gush.lock('report', { ttl: '1500ms' }, async ({ token }) => {
+      block(2000);
+      expect(await gush.lockInfo('report')).toMatchObject({ token });
+    });
+  });
+
+  test('a holder whose lock is gone is told, and does not report success', async () => {
+    const gush = backend.gush();
+    const robbed = gush.lock('a', { ttl: '1s' }, async ({ signal }) => {
+      const aborted = once(signal, 'abort');
+      await gush.runtime.connection.store((store) => store.putEntry({ kind: 'lock', key: 'a', value: null }));
+      await aborted;
+    });
+    await expect(robbed).rejects.toThrow(LockLostError);
+    expect(await gush.lockInfo('a')).toBeNull();
+  });
+
   test('a function that throws gives the lock up', async () => {
     const gush = backend.gush();
     await expect(gush.lock('a', () => Promise.reject(new Error('broke')))).rejects.toThrow('broke');
@@ -38,15 +60,9 @@ onEachBackend((backend) => {
   });
 });
 
-test('a holder whose lock ran out is told, and does not report success', async () => {
+test('a blocked event loop costs no lock in memory either', async () => {
   const gush = memoryGush();
-  let signal!: AbortSignal;
-  const stalled = gush.lock('a', { ttl: '200ms' }, (lock) => {
-    signal = lock.signal;
-    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 250);
-  });
-  await expect(stalled).rejects.toThrow(LockLostError);
-  expect(signal.reason).toBeInstanceOf(LockLostError);
+  expect(await gush.lock('a', { ttl: '50ms' }, () => (block(100), 'done'))).toBe('done');
 });
 
 test('a caller that gives up leaves the line intact', async () => {

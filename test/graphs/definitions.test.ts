@@ -100,7 +100,7 @@ test('references are piped through a gate, a sub-workflow and a task', async () 
       const first = this.run(Ok, { params: { value: { lines: [{ sku: 'a' }] } } }) as Ref<any>;
       const gate = this.gate<{ by: string }>('go');
       const child = this.run(Child, { args: [[first.pick('lines').pick(0).pick('sku'), gate.pick('by')]] });
-      return this.task((this as any).wrap, { args: [child, first.pick('absent')] });
+      return this.task((this as any).wrap, { args: [child, first.pick('absent', { optional: true })] });
     }
     wrap(value: unknown, absent: unknown) {
       return { value, absent, name: this.job.name, globals: this.globals };

@@ -41,6 +41,17 @@ onEachBackend(
         expect((await flow.job(name)).reason).toMatch(/^waits for its job gush-\w+ on the BullMQ/),
       );
 
+    test('run middleware sees an attempt once, with its output', async () => {
+      const foreign = await foreignQueue();
+      foreign.work(async () => 21);
+      const gush = backend.gush();
+      const seen: unknown[] = [];
+      gush.use(async (_job, next) => ({ wrapped: seen[seen.push(await next()) - 1] }));
+      await gush.worker();
+      expect(await (await gush.start(Lone, { args: [foreign.address] })).result()).toEqual({ wrapped: 21 });
+      expect(seen).toEqual([21]);
+    });
+
     test.for([{}, { prefix: 'shop', schema: 'shop' }])(
       'takes the return value, then removes the job: %j',
       async (place) => {
@@ -265,4 +276,16 @@ test.for([
   [{ queue: 'q', isolate: true }, /Unknown option "isolate"/],
 ] as const)('refuses %j', async ([options, message]) => {
   await expect(memoryGush().graph(Lone, { args: [options as never] })).rejects.toThrow(message);
+});
+
+test('on SQLite, a sub-workflow with an external step fails before any of its jobs runs', async () => {
+  class Outer extends Workflow {
+    configure() {
+      this.run(Piped, { args: [{ queue: 'images' }] });
+    }
+  }
+  const gush = memoryGush();
+  const flow = await gush.run(await gush.create(Outer));
+  expect(flow.error).toMatchObject({ job: 'Piped', message: expect.stringContaining('needs BullMQ queues') });
+  expect(flow.counts).toEqual({ total: 1, failed: 1 });
 });

@@ -84,3 +84,17 @@ test('a listener that throws fails the job', async () => {
   const { error } = await exec('sh', ['-c', 'echo a; sleep 600'], { onStdout: () => JSON.parse('') });
   expect(error!.name).toBe('SyntaxError');
 });
+
+test('output that is too long to keep fails only the job that reads it, and long lines arrive whole', async () => {
+  const print = ['-e', `for (let at = 0; at < 9; at++) console.log('x'.repeat(1_000_000))`];
+  expect((await exec(process.execPath, print)).error).toMatchObject({
+    name: 'LimitError',
+    message: expect.stringContaining('onStdout'),
+  });
+  const Streaming = jobOf('Streaming', async (job) => {
+    const lengths: number[] = [];
+    await job.exec(process.execPath, print, { onStdout: (line) => lengths.push(line.length) });
+    return lengths;
+  });
+  expect((await ranJob(memoryGush(), Streaming)).output).toEqual(Array(9).fill(1_000_000));
+});

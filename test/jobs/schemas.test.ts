@@ -70,14 +70,22 @@ describe.each([
   });
 });
 
-test('without a schema, too few arguments for configure are refused', async () => {
+test('without a schema, too few arguments for a workflow that is asked for by name are refused', async () => {
   class Pair extends Workflow {
     configure(_first: string, _second: string, _third = 'optional') {}
   }
   const gush = memoryGush().register(Pair);
   await refused(gush.create('Pair', { args: ['a'] }), 'ValidationError', 'needs 2 arguments, but got 1');
-  await refused(gush.create(Pair, { args: ['a'] as any }), 'ValidationError', 'needs 2 arguments, but got 1');
-  expect((await gush.create(Pair, { args: ['a', 'b'] })).args).toEqual(['a', 'b']);
+  expect((await gush.create('Pair', { args: ['a', 'b'] })).args).toEqual(['a', 'b']);
+});
+
+test('code may leave out an argument that is marked optional', async () => {
+  class Greet extends Workflow {
+    configure(_name: string, _title?: string) {}
+  }
+  const gush = memoryGush().schedule('daily', Greet, { cron: '@daily', args: ['b'] });
+  expect((await gush.create(Greet, { args: ['a'] })).args).toEqual(['a']);
+  expect((await gush.triggerSchedule('daily')).args).toEqual(['b']);
 });
 
 test('what is no schema is refused', async () => {

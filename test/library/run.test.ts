@@ -1,3 +1,4 @@
+import { Flow } from 'gush';
 import { expect, test } from 'vitest';
 import { onEachBackend } from '../support/backends.ts';
 import { Boom, heldJob, Noop, refused, workflowOf } from './helpers.ts';
@@ -16,6 +17,15 @@ onEachBackend((backend) => {
     expect((await other.reload()).counts).toEqual({ total: 1, enqueued: 1 });
     expect((await gush.run(other)).status).toBe('finished');
     expect((await gush.run(other)).status).toBe('finished');
+  });
+
+  test('run takes a flow that another copy of gush has made', async () => {
+    const { Flow: OtherFlow } = await import('../../dist/engine/client/flow.js?copy' as string);
+    const [maker, gush] = [backend.gush(), backend.gush().register(Noop)];
+    const flow = new OtherFlow(maker.runtime, (await maker.create(workflowOf((it) => it.run(Noop)))).state);
+    expect(flow).not.toBeInstanceOf(Flow);
+    expect((await gush.run(flow)).status).toBe('finished');
+    await refused(gush.run({ id: flow.id } as never), 'ValidationError', 'a flow from create() or find()');
   });
 
   test('its signal stops the flow, and a second run resumes it', async () => {

@@ -23,3 +23,7 @@ test('a mistake gets one short error that names it', () => {
   expect(errors).toEqual(expected.map((phrase) => expect.stringContaining(phrase)));
   expect(errors.filter((error) => error.length > 350)).toEqual([]);
 });
+
+test('the types follow a serializer that keeps more than JSON', () => {
+  expect(compile('msgpack')).toEqual({ status: 0, errors: [] });
+});

@@ -1,7 +1,7 @@
 /** Ready-made admission rules. */
-import { propertyTest } from '../client/properties.js';
 import { cronTimes } from '../schedules/schedule.js';
 import { checkArray, checkChoice, checkFunction, checkName, checkOptions, refuse } from '../values/check.js';
+import { propertyTest } from '../values/properties.js';
 import type { AdmissionRule, Candidate, Ruling } from './admission.js';
 
 const DAYS = ['sun', 'mon', 'tue', 'wed', 'thu', 'fri', 'sat'] as const;

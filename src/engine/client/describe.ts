@@ -1,15 +1,16 @@
 /** Turns stored jobs into what the client reports. */
 import type { AttemptData, DecisionData, GraphNode, JobData, WorkerData } from '../data.js';
-import { FLOW, type FlowInput, type JobInput } from '../definition/spec.js';
+import { defineAt } from '../definition/ref.js';
+import { FLOW, type FlowInput, type JobInput, type Source } from '../definition/spec.js';
+import { isGushError } from '../errors.js';
 import type { DecisionDetail } from '../rules/gates.js';
 import type { FlowState, Node, PastAttempt } from '../rules/model.js';
+import { valueOf } from '../rules/sources.js';
 import { isSettled } from '../states.js';
-import { listOf } from '../values/ranges.js';
+import { listOf, type Ranges } from '../values/ranges.js';
 import type { Codec } from '../values/serializer.js';
+import { iso } from '../values/time.js';
 import { reasonFor } from './reasons.js';
-
-export const iso = (time: number | null | undefined): string | null =>
-  typeof time === 'number' ? new Date(time).toISOString() : null;
 
 const NONE: string[] = Object.freeze([]) as unknown as string[];
 
@@ -29,8 +30,11 @@ export class Family {
 
   /** With hidden joins replaced by the jobs that they stand for. Jobs behind one join get the same arrays. */
   parentsOf(node: Node): { nodes: Node[]; names: string[] } {
-    if (node.parentCount === 0) return { nodes: [], names: NONE };
-    const direct = listOf(node.spec.parents).flatMap((index) => this.#nodes.get(index) ?? []);
+    return node.parentCount === 0 ? { nodes: [], names: NONE } : this.among(node.spec.parents);
+  }
+
+  among(jobs: Ranges | undefined): { nodes: Node[]; names: string[] } {
+    const direct = listOf(jobs).flatMap((index) => this.#nodes.get(index) ?? []);
     if (direct.length === 1 && direct[0]!.class === '') return this.#behind(direct[0]!);
     const hasJoin = direct.some((parent) => parent.class === '');
     const nodes = hasJoin
@@ -82,6 +86,8 @@ export class Describer {
   readonly pausedQueues: Set<string>;
   readonly now: number;
   readonly #globals: Record<string, unknown>;
+  /** A wide fan often pipes one output to every job. */
+  readonly #piped = new Map<string, unknown>();
 
   constructor(facts: Pick<Describer, 'flow' | 'codec' | 'family' | 'workers' | 'pausedQueues' | 'now'>) {
     this.flow = facts.flow;
@@ -134,9 +140,25 @@ export class Describer {
 
   #inputOf({ input, name, spec }: Node): JobInput {
     const own = input === '' ? {} : this.codec.decode<JobInput>(input, name, 'input');
+    for (const pipe of spec.pipes ?? []) defineAt(own, pipe.path, { value: this.#pipedFrom(pipe) });
     const map = spec.item === undefined ? undefined : this.family.get(spec.within);
     const shared = map?.record.scope?.params;
     return shared === undefined ? own : { ...own, params: this.codec.decode(shared, map!.name, 'item params') };
+  }
+
+  /** Null until its jobs have ended, and if they lack what is picked. */
+  #pipedFrom({ jobs, pick }: Source): unknown {
+    const key = JSON.stringify([jobs, pick]);
+    if (this.#piped.has(key)) return this.#piped.get(key);
+    const { nodes } = this.family.among(jobs);
+    let value = null;
+    try {
+      if (nodes.every(({ state }) => isSettled(state))) value = valueOf(nodes, pick, this.codec);
+    } catch (error) {
+      if (!isGushError(error, 'GUSH_OUTPUT')) throw error;
+    }
+    this.#piped.set(key, value);
+    return value;
   }
 
   #historyOf({ name, state, record }: Node): AttemptData[] {
@@ -158,6 +180,6 @@ export class Describer {
     const { reason = null } = decision.detail
       ? this.codec.decode<DecisionDetail>(decision.detail, name, 'decision')
       : {};
-    return { verdict: decision.verdict, by: decision.by, at: iso(decision.at)!, reason };
+    return { verdict: decision.verdict, by: decision.by, at: iso(decision.at), reason };
   }
 }

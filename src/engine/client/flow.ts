@@ -18,7 +18,7 @@ import { type FlowStatus, hasEnded } from '../states.js';
 import { checkArray, checkBoolean, checkName, checkOptions, refuse } from '../values/check.js';
 import { parseTtl, type Ttl } from '../values/duration.js';
 import { type Codec, reviveError } from '../values/serializer.js';
-import { iso } from './describe.js';
+import { iso } from '../values/time.js';
 import { type JobsOptions, type LogsOptions, readGraph, readJob, readJobs, readLogs } from './jobs.js';
 import { waitFor, type WaitOptions } from './wait.js';
 
@@ -38,6 +38,12 @@ function whoIs(by: unknown): string {
     // A container's user often has no name.
     return hostname();
   }
+}
+
+const IS_FLOW = Symbol.for('gush.flow');
+
+export function isFlow(value: unknown): value is Flow {
+  return typeof value === 'object' && value !== null && IS_FLOW in value;
 }
 
 /** One stored instance of a workflow, as it was last read. Its methods update it and answer it. */
@@ -88,7 +94,7 @@ export class Flow<Output = unknown> {
   }
 
   get createdAt(): string {
-    return iso(Math.floor(this.#state.position / 1000))!;
+    return iso(Math.floor(this.#state.position / 1000));
   }
 
   get startedAt(): string | null {
@@ -222,6 +228,11 @@ export class Flow<Output = unknown> {
   /** @internal */
   [Symbol.for('nodejs.util.inspect.custom')](): FlowData {
     return this.toJSON();
+  }
+
+  /** @internal */
+  get [IS_FLOW](): true {
+    return true;
   }
 
   /** @internal */

@@ -3,12 +3,12 @@ import { openBackend } from '../../backends/open.js';
 import type { JobData, QueueData, ScheduleData, Stats, WorkerData } from '../data.js';
 import { type AnyClass, storedName } from '../definition/classes.js';
 import type { JobClass, ResourceOf } from '../definition/job.js';
-import type { JobOptions } from '../definition/options.js';
 import type * as T from '../definition/types.js';
 import type { WorkflowClass } from '../definition/workflow.js';
-import { isGushError, SettingsError, ValidationError } from '../errors.js';
+import { isGushError, SettingsError } from '../errors.js';
 import type { EventOf, EventType } from '../events.js';
 import type { Graph } from '../graph.js';
+import { type HeldLock, type LockInfo, type LockOptions, Locks } from '../locks/locks.js';
 import { createFlow, type Recipe } from '../runtime/create.js';
 import type { Middleware, RunMiddleware } from '../runtime/middleware.js';
 import { readFlow } from '../runtime/operate.js';
@@ -20,55 +20,24 @@ import { Runtime } from '../runtime/runtime.js';
 import { applySettings, defaultConfig, type Settings } from '../runtime/settings.js';
 import { defineSchedule, type ScheduleOptions } from '../schedules/schedule.js';
 import { Scheduler } from '../schedules/scheduler.js';
-import { checkArray, checkInteger, checkName, checkOptions, refuse } from '../values/check.js';
-import type { Ttl } from '../values/duration.js';
+import { checkName, checkOptions } from '../values/check.js';
 import { installWebhooks } from '../webhooks/webhooks.js';
 import type { Worker } from '../worker/worker.js';
-import { type Autoscale, autoscale, checkAutoscale } from './autoscale.js';
 import { type BatcherOptions, JobBatcher } from './batch.js';
 import { enqueueMany } from './enqueue.js';
 import { Flow } from './flow.js';
 import { countFlows, expireFlows, findByPrefix, type FlowQuery, listFlows, type ListOptions } from './listing.js';
-import { type HeldLock, type LockInfo, type LockOptions, Locks } from './locks.js';
+import type { CreateOptions, EnqueueOptions, FlowOf } from './options.js';
 import { previewGraph } from './preview.js';
 import { QueueHandle, readQueues, readStats } from './queues.js';
 import type { RunOptions } from './run.js';
 import { type JobQuery, searchJobs } from './search.js';
+import type { WorkerOptions } from './start-worker.js';
 
-export interface FlowOptions {
-  /** The same id again gives the existing flow. */
-  id?: string | undefined;
-  ttl?: Ttl | undefined;
-  /** Refuse to start while another flow of this workflow, or with this key, has started and not ended. */
-  unique?: boolean | string | undefined;
-}
-
-type GlobalsOption<Globals> = {} extends Globals ? { globals?: Globals | undefined } : { globals: Globals };
-
-export type CreateOptions<W> = FlowOptions & {
-  /** Params for jobs by name, over those that `configure` gives. */
-  params?: Record<string, Record<string, unknown>> | undefined;
-} & (W extends WorkflowClass
-    ? T.ArgsOption<W> & GlobalsOption<T.GlobalsOf<W>>
-    : { args?: readonly unknown[] | undefined; globals?: Record<string, unknown> | undefined });
-
-export type EnqueueOptions<J> = FlowOptions &
-  Omit<JobOptions, 'when'> & { name?: string; globals?: Record<string, unknown> } & T.ParamsOption<
-    J extends JobClass ? T.ParamsOf<J> : Record<string, unknown>
-  >;
-
-export type FlowOf<C> = Flow<C extends string ? unknown : T.OutputOf<C>>;
+export type { CreateOptions, FlowOptions } from './options.js';
 
 type MixedEntry = { job: JobClass | string } & EnqueueOptions<string>;
 type Settled = { settled: true };
-
-export interface WorkerOptions {
-  /** Bounds within which its concurrency follows its queues' depth, in place of a fixed one. */
-  autoscale?: Autoscale | undefined;
-  concurrency?: number | undefined;
-  /** Every queue, new ones too, if left out. */
-  queues?: readonly string[] | undefined;
-}
 
 const IS_GUSH = Symbol.for('gush.instance');
 
@@ -165,11 +134,9 @@ export class Gush {
 
   /** Runs one flow in this process until it ends or is stopped. It needs no worker, and takes no other flow's jobs. */
   async run<Output>(flow: Flow<Output>, options: RunOptions = {}): Promise<Flow<Output>> {
-    if (!(flow instanceof Flow)) refuse('What run() is given', 'a flow from create() or find()', flow);
-    checkOptions(options, ['concurrency', 'signal'], 'run()');
     const { runFlow } = await import('./run.js');
     await runFlow(this.runtime, flow, options);
-    return flow;
+    return flow.reload();
   }
 
   /** The graph that a workflow would have. Nothing is stored, and no backend is needed. */
@@ -206,24 +173,8 @@ export class Gush {
 
   /** Starts a worker in this process. If the backend is out of reach, the worker keeps trying. */
   async worker(options: WorkerOptions = {}): Promise<Worker> {
-    checkOptions(options, ['concurrency', 'queues', 'autoscale'], 'worker()');
-    const bounds = options.autoscale === undefined ? undefined : checkAutoscale(options.autoscale);
-    if (bounds && options.concurrency !== undefined)
-      throw new ValidationError('A worker takes concurrency or autoscale, not both.');
-    const { concurrency = bounds?.min ?? this.runtime.config.concurrency, queues } = options;
-    const names =
-      queues === undefined ? null : checkArray(queues, 'queues').map((name) => checkName(name, "A queue's name"));
-    if (names?.length === 0) refuse('queues', 'at least one name, or left out for every queue', queues);
-    const remit = {
-      concurrency: checkInteger(concurrency, 'concurrency', 1),
-      queues: names && [...new Set(names)],
-      flowId: null,
-    };
-    const { Worker } = await import('../worker/worker.js');
-    const worker = new Worker(this.runtime, remit);
-    await worker.start();
-    if (bounds) autoscale(this.runtime, worker, bounds);
-    return worker;
+    const { startWorker } = await import('./start-worker.js');
+    return startWorker(this.runtime, options);
   }
 
   workers(): Promise<WorkerData[]> {
@@ -324,7 +275,7 @@ export class Gush {
     const { workers, connection, watcher } = this.runtime;
     await Promise.all([...workers.values()].map((worker) => worker.close()));
     await Promise.all([...this.#batchers].map((batcher) => batcher.close()));
-    await connection.close();
+    await Promise.all([connection.close(), this.#locks.close()]);
     await watcher.lookAll();
   }
 

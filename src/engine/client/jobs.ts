@@ -12,7 +12,8 @@ import type { Runtime } from '../runtime/runtime.js';
 import { FlowView, Outdated } from '../runtime/view.js';
 import { JOB_STATES, type JobState } from '../states.js';
 import { checkChoice, checkInteger, checkName, checkOptions } from '../values/check.js';
-import { Describer, Family, iso, relativesOf } from './describe.js';
+import { iso } from '../values/time.js';
+import { Describer, Family, relativesOf } from './describe.js';
 
 export interface JobsOptions {
   state?: JobState | readonly JobState[];
@@ -89,7 +90,12 @@ export async function describeByIndex(
     for (const node of found) known.set(node.index, node);
     asking = found.filter((node) => !isVisible(node) || undone.has(node.index));
   }
-  const jobs = await describeAll(runtime, view, nodes, new Family(known.values()));
+  const family = new Family(known.values());
+  const pipes = nodes.flatMap((node) => (family.get(node.spec.undoes) ?? node).spec.pipes ?? []);
+  const piped = new Set(pipes.flatMap(({ jobs }) => family.among(jobs).nodes));
+  const unread = [...piped].filter(({ output }) => output === undefined).map(({ index }) => index);
+  for (const node of await view.read(unread, true)) Object.assign(known.get(node.index)!, node);
+  const jobs = await describeAll(runtime, view, nodes, family);
   return new Map(nodes.map(({ index }, at) => [index, jobs[at]!]));
 }
 
@@ -167,7 +173,7 @@ export async function readLogs(runtime: Runtime, flow: FlowState, { job, after }
     chunk.forEach((node, offset) => {
       const stored = logs[offset] ? codec.decode<StoredLine[]>(logs[offset], node.name, 'log') : [];
       for (const [line, time, attempt, text] of stored)
-        if (line > seen(node)) lines.push({ job: node.name, line, at: iso(time)!, attempt, text });
+        if (line > seen(node)) lines.push({ job: node.name, line, at: iso(time), attempt, text });
     });
   }
   return lines.sort((a, b) => (a.at < b.at ? -1 : Number(a.at > b.at)));

@@ -5,9 +5,9 @@ import { start } from '../rules/repair/lifecycle.js';
 import { PRESENCE, readWorkers } from '../runtime/presence.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { hasEnded } from '../states.js';
-import { checkInteger } from '../values/check.js';
+import { checkInteger, checkOptions, refuse } from '../values/check.js';
 import { Worker } from '../worker/worker.js';
-import type { Flow } from './flow.js';
+import { Flow, isFlow } from './flow.js';
 
 export interface RunOptions {
   concurrency?: number | undefined;
@@ -59,11 +59,12 @@ async function evict(runtime: Runtime, flow: Flow, worker: string): Promise<void
   );
 }
 
-export async function runFlow(
-  runtime: Runtime,
-  flow: Flow,
-  { concurrency = runtime.config.concurrency, signal }: RunOptions,
-): Promise<void> {
+export async function runFlow(runtime: Runtime, given: Flow, options: RunOptions): Promise<void> {
+  if (!isFlow(given)) refuse('What run() is given', 'a flow from create() or find()', given);
+  checkOptions(options, ['concurrency', 'signal'], 'run()');
+  const { concurrency = runtime.config.concurrency, signal } = options;
+  // It may come from another Gush, whose writes would not reach this one's worker.
+  const flow = new Flow(runtime, given.state);
   const worker = new Worker(runtime, {
     concurrency: checkInteger(concurrency, 'concurrency', 1),
     queues: null,
@@ -84,5 +85,4 @@ export async function runFlow(
   } finally {
     await worker.close();
   }
-  await flow.reload();
 }

@@ -7,9 +7,9 @@ import { countsByQueue, countsOf } from '../runtime/counts.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { JobState } from '../states.js';
 import * as check from '../values/check.js';
+import { propertyTest } from '../values/properties.js';
 import { checkStates, describeByIndex, scanJobs } from './jobs.js';
 import { parseMoment } from './listing.js';
-import { propertyTest } from './properties.js';
 
 type Key = string | number | undefined;
 const between = (from: number | undefined, to: number | undefined): Key =>

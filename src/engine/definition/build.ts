@@ -11,17 +11,17 @@ import type { Blueprint } from './spec.js';
 import type { AnyWorkflow, WorkflowClass, WorkflowContext } from './workflow.js';
 
 /**
- * The arguments as `static args` gives them back. Without a schema, there must be enough for `configure`. Those of
- * a sub-workflow are not counted, since at run time an optional parameter looks like a required one.
+ * The arguments as `static args` gives them back. Without a schema they are counted only for a workflow that was asked
+ * for by name, where no compiler has seen the call: a parameter's `?` is gone at run time, so the count may be too high.
  */
-export async function checkArgs(workflow: WorkflowClass, given: unknown, isNested = false): Promise<unknown[]> {
+export async function checkArgs(workflow: WorkflowClass, given: unknown, isByName = false): Promise<unknown[]> {
   const name = storedName(workflow);
   const args = checkArray(given, `args of ${name}`);
   if ('args' in workflow) {
     return checkArray(await validate(workflow.args, args, 'args', name), `What static args of ${name} yields`);
   }
   const needed = (workflow.prototype as Partial<AnyWorkflow>).configure?.length ?? 0;
-  if (isNested || args.length >= needed) return args;
+  if (!isByName || args.length >= needed) return args;
   throw new ValidationError(
     `${name} needs ${needed} argument${needed === 1 ? '' : 's'}, but got ${args.length}. Pass the rest, or give the parameters of its configure() default values.`,
   );

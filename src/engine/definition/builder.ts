@@ -4,35 +4,23 @@ import { type AnyClass, isJobClass, isRunnableClass, makeJob, storedName } from 
 import { EXTERNAL_BEHAVIOUR, EXTERNAL_OPTIONS, parseExternal } from './external.js';
 import type { JobClass } from './job.js';
 import { parseMap } from './map.js';
-import { inheritedOptions, JOB_OPTIONS, parseBehaviour } from './options.js';
+import { handDown, inheritedOptions, JOB_OPTIONS, parseBehaviour } from './options.js';
 import { Outline } from './outline.js';
 import { type FoundRef, isRef, Ref, takeRefs } from './ref.js';
 import { validate } from './schema.js';
-import { checkPerform, hasOwnSay, personalize, type Proposal, settleQueue, type Site } from './site.js';
+import { checkPerform, hasOwnSay, personalize, type Proposal, type Site, situate } from './site.js';
 import { type Behaviour, type Blueprint, type JobInput, type JobSpec, type NewJob, withoutOmitted } from './spec.js';
 
 const BLOCK_OPTIONS = [...JOB_OPTIONS, 'after', 'before'];
 const STEP_OPTIONS = [...BLOCK_OPTIONS, 'name'];
+const MAP_OPTIONS = [...STEP_OPTIONS, 'over', 'concurrency', 'tolerate', 'key'];
 const OPTIONS = {
   job: [...STEP_OPTIONS, 'params'],
   task: [...STEP_OPTIONS, 'args'],
-  // The other options are about running code, and a sub-workflow's own jobs set those.
-  workflow: [
-    'args',
-    'name',
-    'after',
-    'before',
-    'queue',
-    'priority',
-    'wait',
-    'waitUntil',
-    'timeout',
-    'when',
-    'optional',
-    'compensate',
-  ],
+  workflow: [...STEP_OPTIONS, 'args'],
   gate: ['after', 'before', 'when', 'optional', 'timeout', 'onTimeout', 'onReject'],
-  map: ['over', 'concurrency', 'tolerate', 'key'],
+  jobMap: [...MAP_OPTIONS, 'params'],
+  workflowMap: MAP_OPTIONS,
 };
 
 type Options = Record<string, unknown>;
@@ -42,9 +30,9 @@ interface Block {
   /** The vertex that the next thing in the block comes after. */
   tail: number;
   exit: number;
-  defaults: Options;
+  defaults: Behaviour;
   /** Passed to the jobs that the block begins with. */
-  when: unknown;
+  when: Behaviour['when'];
 }
 
 /** Turns the calls that `configure` makes into a blueprint. */
@@ -76,6 +64,7 @@ export class Builder {
     const spec: JobSpec = this.#behaviour(name, options, known, what);
     if (isJob) return this.#add(name, stored, spec, options, { params: this.#params(name, options) }, what);
     spec.kind = 'workflow';
+    handDown(spec);
     return this.#add(name, stored, spec, options, { args: argsOf(name, options) }, what);
   }
 
@@ -83,10 +72,11 @@ export class Builder {
     const what = this.#use(runnable, 'map');
     const stored = storedName(what);
     const isJob = isJobClass(what);
-    const known = isJob ? OPTIONS.job : OPTIONS.workflow.filter((option) => option !== 'args');
-    const options = check.checkOptions(given, [...known, ...OPTIONS.map], `the map of ${stored}`);
+    const known = isJob ? OPTIONS.jobMap : OPTIONS.workflowMap;
+    const options = check.checkOptions(given, known, `the map of ${stored}`);
     const name = this.#name(options, stored);
     const { when, ...behaviour } = this.#behaviour(name, options, known, what);
+    if (!isJob) handDown(behaviour);
     const map = parseMap(options, name, isJob ? 'job' : 'workflow', behaviour);
     const spec: JobSpec = { kind: 'map', map, when, queue: behaviour.queue, priority: behaviour.priority };
     const input: JobInput = isJob ? { params: this.#params(name, options) } : {};
@@ -142,8 +132,8 @@ export class Builder {
 
   block(kind: Block['kind'], declare: () => unknown, given: unknown = {}): Ref {
     const what = `a ${kind} block of ${this.#title}`;
-    const { after, before, when, ...defaults } = check.checkOptions(given, BLOCK_OPTIONS, what);
-    parseBehaviour({ when, ...defaults }, what, this.#site.mention);
+    const options = check.checkOptions(given, BLOCK_OPTIONS, what);
+    const { when, ...defaults } = parseBehaviour(options, what, this.#site.mention);
     const { wiring } = this.#outline;
     const ref = new Ref(this.#outline, wiring.addGroup(), wiring.addGroup());
     const outer = this.#blocks.at(-1);
@@ -164,7 +154,7 @@ export class Builder {
     }
     const isEmpty = this.#outline.jobs.length === jobsBefore;
     if (kind === 'sequential' || isEmpty) wiring.link(block.tail, ref.exit);
-    this.#place(ref, { after, before }, isEmpty);
+    this.#place(ref, options, isEmpty);
     return ref;
   }
 
@@ -196,11 +186,14 @@ export class Builder {
 
   #behaviour(name: string, options: Options, known: string[], runnable?: AnyClass): Behaviour {
     const { mention } = this.#site;
-    const behaviour = isJobClass(runnable) ? parseBehaviour(inheritedOptions(runnable), name, mention) : {};
+    const behaviour =
+      isJobClass(runnable) && 'options' in runnable ? parseBehaviour(inheritedOptions(runnable), name, mention) : {};
     const block = this.#blocks.at(-1);
     if (block) {
-      const defaults = Object.entries(block.defaults).filter(([option]) => known.includes(option));
-      parseBehaviour({ ...Object.fromEntries(defaults), when: block.when }, name, mention, behaviour);
+      for (const option in block.defaults) {
+        if (known.includes(option)) (behaviour as Options)[option] = block.defaults[option as keyof Behaviour];
+      }
+      if (block.when) behaviour.when = block.when;
     }
     return parseBehaviour(options, name, mention, behaviour);
   }
@@ -221,9 +214,9 @@ export class Builder {
     // Encoding now, not at the end, keeps each job's values as they were when a loop reuses an object.
     if (input) job.input = this.#site.codec.encode(input, job.name, 'input');
     if (isJobClass(runnable)) {
-      const isPiped = refs.some(isInParams);
-      if (this.#site.review || 'params' in runnable) this.#pending.push(() => this.#review(job, runnable, isPiped));
-      if (!spec.map && hasOwnSay(runnable)) this.#pending.push(() => this.#personalize(job, runnable, isPiped));
+      if (this.#site.review || 'params' in runnable)
+        this.#pending.push(() => this.#review(job, runnable, refs.some(isInParams)));
+      if (!spec.map && hasOwnSay(runnable)) this.#pending.push(() => this.#personalize(job, runnable, refs));
     }
     this.#jobs.push(job);
     return ref;
@@ -250,15 +243,15 @@ export class Builder {
     job.input = this.#site.codec.encode({ ...input, params }, job.name, 'input');
   }
 
-  async #personalize(job: NewJob, jobClass: JobClass, isPiped: boolean): Promise<void> {
+  async #personalize(job: NewJob, jobClass: JobClass, piped: FoundRef[]): Promise<void> {
     const site = this.#site;
     const params = { ...site.globals, ...this.#inputOf(job).params };
     const facts = { params, name: job.name, workflowId: site.flowId, item: undefined, index: undefined };
-    personalize(job, await makeJob(jobClass, facts, site.instantiate), site, isPiped);
+    personalize(job, await makeJob(jobClass, facts, site.instantiate), site, piped);
   }
 
   #complete(job: NewJob): void {
-    settleQueue(job, this.#site);
+    situate(job, this.#site);
     if (job.spec.when === 'succeeded') job.spec.when = undefined;
     if (job.spec.when) this.#handlers.push(job);
   }

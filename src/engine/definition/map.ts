@@ -1,7 +1,7 @@
 import { DefinitionError } from '../errors.js';
 import { checkInteger, checkName, LONGEST_NAME, refuse, storableText } from '../values/check.js';
 import { type AnyClass, isJobClass, makeJob, storedName } from './classes.js';
-import { hasOwnSay, personalize, settleQueue, type Site, tooManyJobs } from './site.js';
+import { hasOwnSay, personalize, type Site, situate, tooManyJobs } from './site.js';
 import type { Behaviour, Blueprint, JobInput, MapSpec, NewJob } from './spec.js';
 
 function parseTolerance(value: unknown, what: string): MapSpec['tolerate'] {
@@ -71,9 +71,9 @@ export async function buildItems(
     if (isJobClass(runnable) && hasOwnSay(runnable)) {
       const params = { ...site.globals, ...input.params };
       const facts = { params, name: itemName, workflowId: site.flowId, item, index };
-      personalize(job, await makeJob(runnable, facts, site.instantiate), site, false);
+      personalize(job, await makeJob(runnable, facts, site.instantiate), site);
     }
-    settleQueue(job, site);
+    situate(job, site);
     jobs.push(job);
   }
   return { jobs, params: input.params && site.codec.encode(input.params, name, 'item params') };

@@ -4,7 +4,7 @@ import * as check from '../values/check.js';
 import { type Duration, parseDuration, parsePositiveDuration } from '../values/duration.js';
 import { isJobClass, storedName } from './classes.js';
 import type { JobClass } from './job.js';
-import type { BackoffSpec, Behaviour, LimitSpec } from './spec.js';
+import type { BackoffSpec, Behaviour, JobSpec, LimitSpec } from './spec.js';
 
 export interface Backoff {
   type?: 'fixed' | 'exponential';
@@ -98,7 +98,7 @@ function parseCompensate(value: unknown, what: string, mention: Mention): Behavi
   };
 }
 
-const PARSERS: { [K in keyof Behaviour]-?: (value: unknown, what: string, mention: Mention) => Behaviour[K] } = {
+const PARSERS: { [K in keyof JobOptions]-?: (value: unknown, what: string, mention: Mention) => Behaviour[K] } = {
   queue: check.checkName,
   priority: (value, what) => check.checkInteger(value, what, -FARTHEST_PRIORITY, FARTHEST_PRIORITY),
   wait: parseDuration,
@@ -121,9 +121,30 @@ export function parseBehaviour(options: object, owner: string, mention: Mention,
   for (const key in options) {
     const value = (options as Record<string, unknown>)[key];
     if (value === undefined || !Object.hasOwn(PARSERS, key)) continue;
-    (base as Record<string, unknown>)[key] = PARSERS[key as keyof Behaviour](value, `${key} of ${owner}`, mention);
+    (base as Record<string, unknown>)[key] = PARSERS[key as keyof JobOptions](value, `${key} of ${owner}`, mention);
   }
   return base;
+}
+
+/** Options about running code. A sub-workflow has none, and so hands these down to the jobs inside it. */
+const HANDED_DOWN = ['retries', 'backoff', 'startWithin', 'isolate', 'limit'] as const;
+
+export function handDown(behaviour: Behaviour): void {
+  for (const key of HANDED_DOWN) {
+    if (behaviour[key] === undefined) continue;
+    behaviour.handsDown = { ...behaviour.handsDown, [key]: behaviour[key] };
+    behaviour[key] = undefined;
+  }
+}
+
+/** What a job says itself wins, but limits add up: neither side knows why the other has one. */
+export function inherit(spec: JobSpec, inherited: Behaviour): void {
+  if (spec.kind === 'gate') return;
+  const isContainer = spec.kind === 'map' || spec.kind === 'workflow';
+  const own: Behaviour = isContainer ? (spec.handsDown = { ...spec.handsDown }) : spec;
+  if (own.limit && inherited.limit) own.limit = [...own.limit, ...inherited.limit];
+  for (const key of HANDED_DOWN) (own[key] as unknown) ??= inherited[key];
+  if (spec.external) spec.isolate = undefined;
 }
 
 /** A class's `static options` over those of its base classes. */

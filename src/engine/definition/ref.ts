@@ -1,5 +1,6 @@
 import { DefinitionError } from '../errors.js';
-import { refuse } from '../values/check.js';
+import { checkBoolean, checkOptions, refuse } from '../values/check.js';
+import type { Step } from '../values/pick.js';
 
 const IS_REF = Symbol.for('gush.ref');
 // oxlint-disable-next-line typescript/no-explicit-any -- a reference to an output of no known type may stand anywhere
@@ -18,23 +19,26 @@ export class Ref<out Output = Untyped> {
   /** @internal */
   readonly exit: number;
   /** @internal */
-  readonly picked: (string | number)[] | undefined;
+  readonly picked: Step[] | undefined;
 
   /** @internal */
-  constructor(owner: object, entry: number, exit: number, picked?: (string | number)[]) {
+  constructor(owner: object, entry: number, exit: number, picked?: Step[]) {
     this.owner = owner;
     this.entry = entry;
     this.exit = exit;
     this.picked = picked;
   }
 
-  /** One field of the output. */
-  pick<Whole, Key extends keyof Fields<Whole> & (string | number)>(
+  /** One field of the output. If that is missing, the job that needs it fails, or with `optional` gets undefined. */
+  pick<Whole, Key extends keyof Fields<Whole> & (string | number), Optional extends boolean = false>(
     this: Ref<Whole>,
     field: Key,
-  ): Ref<OrUntyped<Fields<Whole>[Key]>> {
+    options: { optional?: Optional } = {},
+  ): Ref<OrUntyped<Fields<Whole>[Key] | (true extends Optional ? undefined : never)>> {
     if (typeof field !== 'string' && typeof field !== 'number') refuse('The field of pick()', 'a name or index', field);
-    return new Ref(this.owner, this.entry, this.exit, [...(this.picked ?? []), field]);
+    const { optional = false } = checkOptions(options, ['optional'], 'pick()');
+    const step: Step = checkBoolean(optional, 'optional of pick()') ? [field] : field;
+    return new Ref(this.owner, this.entry, this.exit, [...(this.picked ?? []), step]);
   }
 
   /** @internal */
@@ -62,6 +66,13 @@ export function isRef(value: unknown): value is Ref {
 export interface FoundRef {
   ref: Ref;
   path: (string | number)[];
+}
+
+/** Defines the part of `root` at a path that `takeRefs` found. */
+export function defineAt(root: object, path: FoundRef['path'], part: PropertyDescriptor): void {
+  type Holder = Record<string | number, unknown>;
+  const holder = path.slice(0, -1).reduce((outer, key) => outer[key] as Holder, root as Holder);
+  Object.defineProperty(holder, path.at(-1)!, { enumerable: true, configurable: true, ...part });
 }
 
 /** Deeper values are left to the serializer, which reports cycles and stray references. */

@@ -1,10 +1,12 @@
 import { DefinitionError, LimitError } from '../errors.js';
 import { checkOptions, refuse, storableText } from '../values/check.js';
+import { pathOf } from '../values/json.js';
 import type { Codec } from '../values/serializer.js';
-import { type AnyClass, construct, type Instantiate } from './classes.js';
+import { type AnyClass, construct, CONTEXT, type Instantiate } from './classes.js';
 import type { Job, JobClass, JobFacts } from './job.js';
-import { JOB_OPTIONS, parseBehaviour } from './options.js';
-import type { NewJob } from './spec.js';
+import { inherit, JOB_OPTIONS, parseBehaviour } from './options.js';
+import { defineAt, type FoundRef } from './ref.js';
+import type { Behaviour, NewJob } from './spec.js';
 
 /** Where a graph is being built: for a new flow, or for a job that becomes a sub-graph. */
 export interface Site {
@@ -14,6 +16,8 @@ export interface Site {
   queue: string;
   /** The queue was chosen for this very sub-workflow, and overrides its `static queue`. */
   isQueueChosen?: boolean;
+  /** What the sub-workflows around it hand down to their jobs. */
+  inherited?: Behaviour | undefined;
   globals: Record<string, unknown>;
   codec: Codec;
   maxJobs: number;
@@ -65,14 +69,23 @@ export function hasOwnSay(jobClass: JobClass): boolean {
 }
 
 /** Asks an instance for its `workerOptions()` and `label()`. A label that needs piped params waits for the run. */
-export function personalize(job: NewJob, instance: Job, site: Site, isPiped: boolean): void {
+export function personalize(job: NewJob, instance: Job, site: Site, piped: FoundRef[] = []): void {
+  for (const { path } of piped) {
+    const get = (): never => {
+      throw new DefinitionError(
+        `workerOptions() of ${job.name} reads ${pathOf('params', path.slice(1))}, which is piped and has no value yet. Run the job in a sub-workflow that takes the value as an argument.`,
+      );
+    };
+    defineAt(instance[CONTEXT]!, path, { get });
+  }
   const options = checkOptions(instance.workerOptions?.() ?? {}, JOB_OPTIONS, `workerOptions() of ${job.name}`);
   parseBehaviour(options, job.name, site.mention, job.spec);
-  if (!isPiped) job.label = labelOf(instance);
+  if (piped.length === 0) job.label = labelOf(instance);
 }
 
-/** A job's queue has a column of its own. */
-export function settleQueue(job: NewJob, site: Site): void {
+/** Gives a job what it takes from its surroundings. Its queue has a column of its own. */
+export function situate(job: NewJob, site: Site): void {
+  if (site.inherited) inherit(job.spec, site.inherited);
   job.queue = job.spec.queue ?? site.queue;
   // A sub-workflow remembers that it was given one.
   if (job.spec.queue !== undefined && job.spec.kind !== 'workflow') job.spec.queue = undefined;

@@ -1,6 +1,7 @@
 /** The stored form of a graph: what building a workflow yields, and the rules read. Durations are milliseconds. */
 import type { ForeignAddress } from '../backend.js';
 import type { JobKind, When } from '../data.js';
+import type { Step } from '../values/pick.js';
 import type { Ranges } from '../values/ranges.js';
 
 /** Scopes that are not a job: the flow itself, and its undoing. Any other scope is the index of a container. */
@@ -37,12 +38,14 @@ export interface Behaviour {
   when?: When;
   optional?: boolean;
   compensate?: { class: string; evenIfFailed: boolean; behaviour: Behaviour };
+  /** For a map or sub-workflow, the options that the jobs inside it start from. */
+  handsDown?: Behaviour;
 }
 
 /** The output of one job, or of several as an object by name; then a field of it, and of that. */
 export interface Source {
   jobs: Ranges;
-  pick?: (string | number)[];
+  pick?: Step[];
 }
 
 export interface MapSpec {

@@ -1,13 +1,19 @@
 /** One turn of an external step: it adds the foreign job, or takes its result. */
 import type { ForeignJob, ForeignQueues } from '../backend.js';
+import type { Blueprint, JobInput } from '../definition/spec.js';
 import { CancelledError, DefinitionError, ExternalJobError, TimeoutError } from '../errors.js';
-import type { Context } from '../job/context.js';
+import type { Outcome } from '../rules/conclude.js';
 import { externalDeadline } from '../rules/external.js';
 import type { Node } from '../rules/model.js';
 import { isTransient } from '../runtime/connection.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { formatDuration } from '../values/duration.js';
 import { stringifyExactly } from '../values/json.js';
+
+/** The step has to wait, or its attempt is over and this gives the output or throws. */
+export type Turn = Outcome | (() => unknown);
+
+const OUTAGE_DELAY = 1000;
 
 export async function foreignQueues({ connection }: Runtime, job: string): Promise<ForeignQueues> {
   const { foreign } = await connection.open();
@@ -17,32 +23,39 @@ export async function foreignQueues({ connection }: Runtime, job: string): Promi
   );
 }
 
-export async function performExternal(runtime: Runtime, node: Node, context: Context): Promise<unknown> {
+/** Refuses a sub-graph that this backend could not finish, before any of its jobs runs. */
+export async function checkExternals(runtime: Runtime, { jobs }: Blueprint): Promise<void> {
+  const external = jobs.find(({ spec }) => spec.external);
+  if (external && !runtime.stubsExternals) await foreignQueues(runtime, external.name);
+}
+
+export function takeTurn(runtime: Runtime, node: Node, input: JobInput): Promise<Turn> {
+  return follow(runtime, node, input).catch((error: unknown): Turn =>
+    isTransient(error) ? { is: 'snoozed', delay: OUTAGE_DELAY } : () => Promise.reject(error),
+  );
+}
+
+async function follow(runtime: Runtime, node: Node, input: JobInput): Promise<Turn> {
   const { name, spec, record } = node;
   const { address, name: jobName } = spec.external!;
   const { id, lease } = record.external!;
   const foreign = await foreignQueues(runtime, name);
+  const job = await foreign.read(address, id);
+  if (job && job.is !== 'pending') return () => resultOf(job);
+  if (record.doomed === 'abort') throw new CancelledError(`${name} was cancelled.`);
+  if (runtime.now() >= (externalDeadline(node) ?? Infinity))
+    throw new TimeoutError(`${name} ran past its timeout of ${formatDuration(spec.timeout!)}.`);
   const wasAdded = lease !== undefined;
-  try {
-    const job = await foreign.read(address, id);
-    if (job && job.is !== 'pending') return resultOf(job);
-    if (record.doomed === 'abort') throw new CancelledError(`${name} was cancelled.`);
-    if (runtime.now() >= (externalDeadline(node) ?? Infinity))
-      throw new TimeoutError(`${name} ran past its timeout of ${formatDuration(spec.timeout!)}.`);
-    if (!job && wasAdded) {
-      throw new ExternalJobError(
-        `The job of ${name} was removed from the queue ${address.queue} before its result was read. Look for what cleans that queue.`,
-      );
-    }
-    if (!job) {
-      const { data = {} } = context.input.params ?? {};
-      await foreign.add(address, id, jobName, stringifyExactly(data, `The data of ${name}`, Infinity));
-    }
-    return context.order({ is: 'delegate' });
-  } catch (error) {
-    if (!isTransient(error)) throw error;
-    return context.snooze('1s');
+  if (!job && wasAdded) {
+    throw new ExternalJobError(
+      `The job of ${name} was removed from the queue ${address.queue} before its result was read. Look for what cleans that queue.`,
+    );
   }
+  if (!job) {
+    const { data = {} } = input.params ?? {};
+    await foreign.add(address, id, jobName, stringifyExactly(data, `The data of ${name}`, Infinity));
+  }
+  return { is: 'delegated' };
 }
 
 function resultOf(job: Exclude<ForeignJob, { is: 'pending' }>): unknown {

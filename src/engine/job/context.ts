@@ -2,15 +2,16 @@ import { createHash } from 'node:crypto';
 import { format } from 'node:util';
 import type { AnyClass } from '../definition/classes.js';
 import type { Directive, ExecOptions, ExecResult, JobContext, Payload, Result } from '../definition/job.js';
+import { defineAt } from '../definition/ref.js';
 import type { JobInput } from '../definition/spec.js';
 import type { WorkflowClass } from '../definition/workflow.js';
 import { DefinitionError } from '../errors.js';
 import type { Assignment } from '../rules/assignment.js';
 import { valueOf } from '../rules/sources.js';
 import type { ResourceScope } from '../runtime/resources.js';
-import { checkFraction, checkObject, checkOptions } from '../values/check.js';
+import { checkFraction, checkOptions } from '../values/check.js';
 import { type Duration, parseDuration } from '../values/duration.js';
-import { stringifyExactly } from '../values/json.js';
+import { mergeProperties } from '../values/properties.js';
 import type { Codec } from '../values/serializer.js';
 import { Inputs } from './inputs.js';
 
@@ -29,22 +30,7 @@ export interface Host {
 export type Order =
   | { is: 'skip'; reason: string | undefined }
   | { is: 'snooze'; delay: number }
-  | { is: 'delegate' }
   | { is: 'expand'; workflow: WorkflowClass; args: unknown };
-
-const LARGEST_PROPERTIES = 64 * 1024;
-
-function isPlain(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
-function merge(base: Record<string, unknown>, more: Record<string, unknown>): Record<string, unknown> {
-  const merged = Object.entries(more).map(([key, value]) => {
-    const old = Object.hasOwn(base, key) ? base[key] : undefined;
-    return [key, isPlain(old) && isPlain(value) ? merge(old, value) : value];
-  });
-  return { ...base, ...Object.fromEntries(merged) };
-}
 
 /** The engine's side of one attempt of a job. Values are decoded when first asked for. */
 export class Context implements JobContext {
@@ -76,12 +62,9 @@ export class Context implements JobContext {
     if (this.#input) return this.#input;
     const { source, piped, shared } = this.#assignment;
     const input = source.input === '' ? {} : this.#codec.decode<JobInput>(source.input, source.name, 'input');
-    source.spec.pipes?.forEach(({ path, pick }, at) => {
-      type Holder = Record<string | number, unknown>;
-      const holder = path.slice(0, -1).reduce((outer, key) => outer[key] as Holder, input as Holder);
-      const value = valueOf(piped[at]!, pick, this.#codec);
-      Object.defineProperty(holder, path.at(-1)!, { value, enumerable: true, writable: true, configurable: true });
-    });
+    source.spec.pipes?.forEach(({ path, pick }, at) =>
+      defineAt(input, path, { value: valueOf(piped[at]!, pick, this.#codec) }),
+    );
     if (shared) input.params = this.#codec.decode(shared.params, shared.map, 'item params');
     return (this.#input = input);
   }
@@ -147,18 +130,18 @@ export class Context implements JobContext {
   }
 
   skip(reason?: string): Directive {
-    return this.order({ is: 'skip', reason: reason === undefined ? undefined : format(reason).slice(0, 1000) });
+    return this.#order({ is: 'skip', reason: reason === undefined ? undefined : format(reason).slice(0, 1000) });
   }
 
   snooze(delay: Duration): Directive {
-    return this.order({ is: 'snooze', delay: parseDuration(delay, `The snooze of ${this.name}`) });
+    return this.#order({ is: 'snooze', delay: parseDuration(delay, `The snooze of ${this.name}`) });
   }
 
   expand(workflow: WorkflowClass, options: unknown = {}): Directive {
     if (this.#assignment.node.spec.kind === 'undo')
       throw new DefinitionError(`${this.name} is an undo, and cannot expand.`);
     const { args = [] } = checkOptions(options, ['args'], `expand() of ${this.name}`);
-    return this.order({ is: 'expand', workflow, args });
+    return this.#order({ is: 'expand', workflow, args });
   }
 
   log(...parts: unknown[]): void {
@@ -170,17 +153,8 @@ export class Context implements JobContext {
   }
 
   setProperties(properties: Record<string, unknown>): void {
-    const what = `The properties of ${this.name}`;
-    const old = JSON.parse(this.#properties ?? this.#assignment.node.record.properties ?? '{}') as Record<
-      string,
-      unknown
-    >;
-    const more = JSON.parse(stringifyExactly(checkObject(properties, what), what, Infinity)) as Record<string, unknown>;
-    const merged = JSON.stringify(merge(old, more));
-    if (Buffer.byteLength(merged) > LARGEST_PROPERTIES) {
-      throw new DefinitionError(`${what} are larger than ${LARGEST_PROPERTIES} bytes. Put large values in the output.`);
-    }
-    this.#host.properties((this.#properties = merged));
+    const old = this.#properties ?? this.#assignment.node.record.properties;
+    this.#host.properties((this.#properties = mergeProperties(old, properties, this.name)));
   }
 
   use(name: string): unknown {
@@ -200,7 +174,7 @@ export class Context implements JobContext {
     return (this.#inputs ??= new Inputs(this.name, this.#assignment.parents, this.#codec));
   }
 
-  order(order: Order): Directive {
+  #order(order: Order): Directive {
     (this.orders ??= []).push(order);
     return order as unknown as Directive;
   }

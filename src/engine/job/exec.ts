@@ -2,16 +2,15 @@ import { spawn } from 'node:child_process';
 import { on, once } from 'node:events';
 import type { Readable } from 'node:stream';
 import type { ExecOptions, ExecResult } from '../definition/job.js';
-import { ExecError } from '../errors.js';
+import { ExecError, LimitError } from '../errors.js';
 import { checkArray, checkOptions, refuse } from '../values/check.js';
 import type { Host } from './context.js';
 
 /** How long a program has after TERM, before KILL. */
 const KILL_DELAY = 2000;
 const DRAIN_DELAY = KILL_DELAY + 500;
-/** The most characters of each stream that the result keeps, from the end. */
+/** The most characters that are kept of each stream, from its end, and of one line. */
 const LONGEST_CAPTURE = 8 * 1024 * 1024;
-const LONGEST_LINE = 64 * 1024;
 const STDERR_IN_ERROR = 2000;
 
 /** The programs that are running, so that none outlives this process. */
@@ -35,18 +34,29 @@ export function signalGroup(pid: number, signal: NodeJS.Signals): boolean {
 }
 
 /** Passes a stream on line by line, and resolves with the end of its text. */
-async function follow(stream: Readable, onLine: (line: string) => void): Promise<string> {
+async function follow(stream: Readable, onLine: (line: string) => void): Promise<{ text: string; isCut: boolean }> {
   let text = '';
   let partial = '';
   const chunks = on(stream.setEncoding('utf8'), 'data', { close: ['close'] }) as AsyncIterable<[string]>;
   for await (const [chunk] of chunks) {
     text = text.length > 2 * LONGEST_CAPTURE ? text.slice(-LONGEST_CAPTURE) + chunk : text + chunk;
-    const lines = (partial + chunk).split(/\r?\n/);
-    partial = lines.at(-1)!.length > LONGEST_LINE ? '' : lines.pop()!;
-    lines.forEach((line) => onLine(line));
+    const lines = chunk.split('\n');
+    lines[0] = partial + lines[0];
+    partial = lines.at(-1)!.length > LONGEST_CAPTURE ? '' : lines.pop()!;
+    for (const line of lines) onLine(line.endsWith('\r') ? line.slice(0, -1) : line);
   }
   if (partial) onLine(partial);
-  return text.slice(-LONGEST_CAPTURE);
+  return { text: text.slice(-LONGEST_CAPTURE), isCut: text.length > LONGEST_CAPTURE };
+}
+
+/** A program may print any amount, but the end of its output must not pass for the whole. */
+function withoutStdout(result: ExecResult, command: string): ExecResult {
+  const get = (): never => {
+    throw new LimitError(
+      `${command} printed more than the ${LONGEST_CAPTURE} characters that stdout holds. Read them with onStdout, or have it write a file.`,
+    );
+  };
+  return Object.defineProperty(result, 'stdout', { get });
 }
 
 export async function exec(
@@ -96,13 +106,14 @@ export async function exec(
     listener?.(line);
   };
   try {
-    const [stdout, stderr] = await Promise.all([
+    const [{ text: stdout, isCut }, { text: stderr }] = await Promise.all([
       follow(child.stdout, logging(onStdout)),
       follow(child.stderr, logging(onStderr)),
       once(child, 'close'),
     ]);
     signal.throwIfAborted();
-    if (child.exitCode === 0) return { stdout, stderr, exitCode: 0 };
+    const result = { stdout, stderr, exitCode: 0 };
+    if (child.exitCode === 0) return isCut ? withoutStdout(result, command) : result;
     const how = child.signalCode ? `was killed by ${child.signalCode}` : `exited with code ${child.exitCode}`;
     const tail = stderr.trimEnd().slice(-STDERR_IN_ERROR);
     throw Object.assign(new ExecError(`${command} ${how}${tail ? `: ${tail}` : '.'}`), {

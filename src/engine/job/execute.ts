@@ -5,7 +5,7 @@ import type { Registry } from '../definition/registry.js';
 import { validate } from '../definition/schema.js';
 import { labelOf } from '../definition/site.js';
 import { AbortJob, DefinitionError, isGushError } from '../errors.js';
-import { performExternal } from '../external/step.js';
+import { takeTurn } from '../external/step.js';
 import type { Assignment } from '../rules/assignment.js';
 import type { Outcome } from '../rules/conclude.js';
 import type { Node } from '../rules/model.js';
@@ -107,7 +107,12 @@ export class Execution {
     const job = made instanceof Promise ? await made : made;
     this.#job = job;
     if (node.spec.task) job.perform = () => this.#callTask(job);
-    if (node.spec.external) job.perform = () => performExternal(this.#runtime, node, context);
+    if (node.spec.external) {
+      // Middleware sees only the turn that has the outcome, and so sees an attempt once.
+      const turn = await takeTurn(this.#runtime, node, input);
+      if (typeof turn !== 'function') return turn;
+      job.perform = turn;
+    }
     const label = node.record.label === undefined ? labelOf(job) : undefined;
     if (label !== undefined) this.#host.label(label);
     if (job.shouldRun && (await job.shouldRun()) === false) return { is: 'skipped' };
@@ -155,7 +160,6 @@ export class Execution {
         `${name} called ${ignored.is}() and did not return it. Write: return this.${ignored.is}(…).`,
       );
     const order = orders[0]!;
-    if (order.is === 'delegate') return { is: 'delegated' };
     if (order.is === 'snooze') return { is: 'snoozed', delay: order.delay };
     if (order.is === 'skip')
       return { is: 'skipped', reason: order.reason && this.#codec.encode(order.reason, name, 'reason') };

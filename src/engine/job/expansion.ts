@@ -6,6 +6,7 @@ import { validate } from '../definition/schema.js';
 import type { Site } from '../definition/site.js';
 import { DEEPEST_NESTING } from '../definition/spec.js';
 import { LimitError } from '../errors.js';
+import { checkExternals } from '../external/step.js';
 import type { Assignment } from '../rules/assignment.js';
 import type { Outcome } from '../rules/conclude.js';
 import type { Runtime } from '../runtime/runtime.js';
@@ -23,13 +24,15 @@ export function siteInside(runtime: Runtime, { flow, node }: Assignment, context
     globals: context.globals,
     codec,
   });
-  return { ...site, isQueueChosen: node.spec.queue !== undefined };
+  return { ...site, isQueueChosen: node.spec.queue !== undefined, inherited: node.spec.handsDown };
 }
 
 export async function expandWorkflow(runtime: Runtime, given: unknown, args: unknown, site: Site): Promise<Outcome> {
   const workflow = runtime.registry.workflow(given);
   site.mention(workflow);
-  return { is: 'expanded', blueprint: await buildWorkflow(workflow, await checkArgs(workflow, args, true), site) };
+  const blueprint = await buildWorkflow(workflow, await checkArgs(workflow, args), site);
+  await checkExternals(runtime, blueprint);
+  return { is: 'expanded', blueprint };
 }
 
 export async function expandMap(

@@ -1,5 +1,6 @@
 /** Finding the outputs that a job or a scope's end reads. */
 import type { Source } from '../definition/spec.js';
+import { pickFrom } from '../values/pick.js';
 import { listOf, type Ranges } from '../values/ranges.js';
 import type { Codec } from '../values/serializer.js';
 import type { Draft } from './draft.js';
@@ -20,13 +21,15 @@ export function localName(name: string): string {
   return name.slice(name.lastIndexOf('/') + 1);
 }
 
+/** A job that did not succeed gives null, whatever is picked from it. */
 export function valueOf(nodes: Node[], pick: Source['pick'], codec: Codec): unknown {
-  let value: unknown = null;
-  if (nodes.length === 1) value = codec.output(nodes[0]!);
-  if (nodes.length > 1) value = Object.fromEntries(nodes.map((node) => [localName(node.name), codec.output(node)]));
-  for (const field of pick ?? []) {
-    if (value === null || value === undefined) break;
-    value = Object.hasOwn(Object(value) as object, field) ? (value as Record<string, unknown>)[field] : undefined;
+  if (nodes.length > 1) {
+    const picked = pick && nodes.find((node) => localName(node.name) === [pick[0]].flat()[0]);
+    if (picked) return valueOf([picked], pick.slice(1), codec);
+    const outputs = Object.fromEntries(nodes.map((node) => [localName(node.name), codec.output(node)]));
+    return pick ? pickFrom(outputs, pick, 'The block') : outputs;
   }
-  return value;
+  const [node] = nodes;
+  if (node?.state !== 'succeeded') return null;
+  return pick ? pickFrom(codec.output(node), pick, node.name) : codec.output(node);
 }

@@ -18,7 +18,7 @@ export async function workflowRecipe(runtime: Runtime, given: unknown, givenOpti
   runtime.registry.add(workflow);
   return {
     name,
-    args: await checkArgs(workflow, options.args ?? []),
+    args: await checkArgs(workflow, options.args ?? [], typeof given === 'string'),
     options,
     params: params as Site['params'],
     build: (args, site) => buildWorkflow(workflow, args, site),

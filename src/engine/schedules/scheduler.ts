@@ -12,6 +12,7 @@ import { hasEnded } from '../states.js';
 import { uniqueId } from '../values/ids.js';
 import { describeError } from '../values/serializer.js';
 import { suggestion } from '../values/suggest.js';
+import { iso } from '../values/time.js';
 import { accrue, type Run, type Schedule, type ScheduleState } from './schedule.js';
 
 const SCHEDULE = 'schedule';
@@ -47,7 +48,6 @@ export class Scheduler {
   }
 
   async list(): Promise<ScheduleData[]> {
-    const iso = (time: number): string => new Date(time).toISOString();
     const describe = async (schedule: Schedule): Promise<ScheduleData> => {
       const { name, workflow, cron, timezone, overlap } = schedule;
       const { isPaused = false, last, owed } = (await this.#read(name)).state;
@@ -164,7 +164,8 @@ export class Scheduler {
   async #start(schedule: Schedule, { flowId }: ScheduleState, at: number, id: string | undefined): Promise<FlowState> {
     const { args, ...options } = schedule.flow;
     const given = typeof args === 'function' ? await args(new Date(at)) : args;
-    const recipe = await workflowRecipe(this.#runtime, schedule.workflow, { ...options, id, args: given });
+    const workflow = this.#runtime.registry.workflow(schedule.workflow);
+    const recipe = await workflowRecipe(this.#runtime, workflow, { ...options, id, args: given });
     if (schedule.overlap === 'replace' && flowId !== undefined) {
       await operate(this.#runtime, flowId, undefined, { ...cancel, check: (flow) => !hasEnded(flow.status) }).catch(
         (error: unknown) => {

@@ -7,18 +7,21 @@ export function refuse(what: string, expected: string, value: unknown): never {
   throw new ValidationError(`${what} must be ${expected}, not ${quote(value)}.`);
 }
 
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return Object.prototype.toString.call(value) === '[object Object]';
+}
+
 export function checkObject(value: unknown, what: string): Record<string, unknown> {
-  if (Object.prototype.toString.call(value) !== '[object Object]') refuse(what, 'an object', value);
-  return value as Record<string, unknown>;
+  return isRecord(value) ? value : refuse(what, 'an object', value);
 }
 
 export function checkOptions(value: unknown, known: readonly string[], what: string): Record<string, unknown> {
-  const options = checkObject(value, `The options of ${what}`);
-  for (const key in options) {
+  if (!isRecord(value)) refuse(`The options of ${what}`, 'an object', value);
+  for (const key in value) {
     if (!known.includes(key))
       throw new ValidationError(`Unknown option "${key}" for ${what}.${suggestion(key, known)}`);
   }
-  return options;
+  return value;
 }
 
 export function checkInteger(value: unknown, what: string, least: number, most = Number.MAX_SAFE_INTEGER): number {

@@ -4,10 +4,14 @@ type Primitive = string | number | boolean | null;
 // oxlint-disable-next-line typescript/no-unsafe-function-type -- any callable is unstorable
 type Unstorable = bigint | symbol | Function | Map<unknown, unknown> | Set<unknown>;
 
-/** The type of a value after a trip through JSON. */
+/** Augment this interface with `keeps`, the types that your serializer gives back as they were. */
+export interface Serialization {}
+type Kept = Serialization extends { keeps: infer Types } ? Types | Primitive : Primitive;
+
+/** The type of a value after a trip through JSON, or through the serializer that `Serialization` describes. */
 export type Json<T> = unknown extends T
   ? T
-  : T extends Primitive | undefined
+  : T extends Kept | undefined
     ? T
     : T extends { toJSON(): infer Form }
       ? Json<Form>

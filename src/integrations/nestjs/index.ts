@@ -1,6 +1,7 @@
 import type { DynamicModule, FactoryProvider, ModuleMetadata } from '@nestjs/common';
 import { ModuleRef, ModulesContainer } from '@nestjs/core';
-import { Gush, type WorkerOptions } from '../../engine/client/gush.js';
+import { Gush } from '../../engine/client/gush.js';
+import type { WorkerOptions } from '../../engine/client/start-worker.js';
 import { isRunnableClass } from '../../engine/definition/classes.js';
 import type { Settings } from '../../engine/runtime/settings.js';
 import { checkArray, checkFunction, checkObject, checkOptions } from '../../engine/values/check.js';

@@ -1,7 +1,13 @@
+/** The facts that a job stores about itself, and conditions on them. */
 import { isDeepStrictEqual } from 'node:util';
-import { checkObject, refuse } from '../values/check.js';
+import { DefinitionError } from '../errors.js';
+import { checkObject, isRecord, refuse } from './check.js';
+import { stringifyExactly } from './json.js';
 
+type Properties = Record<string, unknown>;
 type Test = (properties: unknown) => boolean;
+
+const LARGEST = 64 * 1024;
 
 const ORDERINGS: Record<string, (value: string | number, bound: string | number) => boolean> = {
   gt: (value, bound) => value > bound,
@@ -10,12 +16,27 @@ const ORDERINGS: Record<string, (value: string | number, bound: string | number)
   lte: (value, bound) => value <= bound,
 };
 
-const isRecord = (value: unknown): value is Record<string, unknown> =>
-  Object.prototype.toString.call(value) === '[object Object]';
 const fieldOf = (value: unknown, key: string): unknown =>
   typeof value === 'object' && value !== null && Object.hasOwn(value, key)
     ? (value as Record<string, unknown>)[key]
     : undefined;
+
+function merge(base: Properties, more: Properties): Properties {
+  const merged = Object.entries(more).map(([key, value]) => {
+    const old = fieldOf(base, key);
+    return [key, isRecord(old) && isRecord(value) ? merge(old, value) : value];
+  });
+  return { ...base, ...Object.fromEntries(merged) };
+}
+
+/** Takes and gives a job's properties as JSON. */
+export function mergeProperties(old: string | undefined, given: unknown, job: string): string {
+  const what = `The properties of ${job}`;
+  const more = JSON.parse(stringifyExactly(checkObject(given, what), what, Infinity)) as Properties;
+  const merged = JSON.stringify(merge(JSON.parse(old ?? '{}') as Properties, more));
+  if (Buffer.byteLength(merged) <= LARGEST) return merged;
+  throw new DefinitionError(`${what} are larger than ${LARGEST} bytes. Put large values in the output.`);
+}
 
 /** Properties are stored as JSON, so a date is compared as the text that it became. */
 const asStored = (value: unknown): unknown => (value instanceof Date ? value.toISOString() : value);

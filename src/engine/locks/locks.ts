@@ -7,7 +7,8 @@ import { Bell } from '../runtime/timing.js';
 import { checkFunction, checkName, checkOptions } from '../values/check.js';
 import { type Duration, parseDuration, parsePositiveDuration } from '../values/duration.js';
 import { uniqueId } from '../values/ids.js';
-import { iso } from './describe.js';
+import { iso } from '../values/time.js';
+import { Keeper } from './keeper.js';
 
 export interface LockOptions {
   /** How long the lock outlives a holder that dies; `lockDuration` by default. It is renewed while the holder lives. */
@@ -41,19 +42,25 @@ const POLL = { least: 20, spread: 80 };
 
 export class Locks {
   readonly #runtime: Runtime;
+  readonly #keeper: Keeper;
   /** The last caller in this process's line for each lock. Only the first of a line asks the store. */
   readonly #lines = new Map<string, Promise<void>>();
   readonly #tokens = new Batcher<void, number>((requests) => this.#issueTokens(requests.length));
 
   constructor(runtime: Runtime) {
     this.#runtime = runtime;
+    this.#keeper = new Keeper(runtime);
+  }
+
+  close(): Promise<void> {
+    return this.#keeper.close();
   }
 
   async info(name: string): Promise<LockInfo | null> {
     const entry = await this.#read(LOCK, checkName(name, "A lock's name"));
     if (!entry) return null;
     const { token, host, pid, at } = JSON.parse(entry.value) as LockInfo & { at: number };
-    return { name, token, host, pid, acquiredAt: iso(at)!, expiresAt: iso(entry.expiresAt)! };
+    return { name, token, host, pid, acquiredAt: iso(at), expiresAt: iso(entry.expiresAt)! };
   }
 
   async with<T>(name: string, options: LockOptions, fn: (lock: HeldLock) => T): Promise<Awaited<T>> {
@@ -72,6 +79,7 @@ export class Locks {
     this.#lines.set(name, turn);
     void turn.then(() => this.#lines.get(name) === turn && this.#lines.delete(name));
     try {
+      await this.#keeper.start();
       return await this.#hold(name, await this.#acquire(name, ttl, timeout, ahead, options.signal), ttl, fn);
     } finally {
       leave();
@@ -125,13 +133,16 @@ export class Locks {
           `The lock ${name} ran out before its work ended, so another may have had it. Give it a longer ttl.`,
         ),
       );
+    const stopKeeping = this.#keeper.keep({ kind: LOCK, key: name, value, expect: value, ttl });
+    // No other process can take the lock of a private backend, so there it may simply be put back.
+    const expect = this.#runtime.connection.isPrivate ? undefined : value;
     const bell = new Bell();
     let isDone = false;
     const renewing = (async () => {
       for (let heldUntil = performance.now() + ttl; !controller.signal.aborted;) {
         await bell.wait(ttl / 3);
         const sentAt = performance.now();
-        const isHeld = await this.#put(name, value, value, ttl).catch(() => undefined);
+        const isHeld = await this.#put(name, value, expect, ttl).catch(() => undefined);
         if (isHeld) heldUntil = sentAt + ttl;
         else if (isHeld === false || sentAt > heldUntil) lose();
         if (isDone) return;
@@ -144,6 +155,7 @@ export class Locks {
       isDone = true;
       bell.ring();
       await renewing;
+      stopKeeping();
       // If this fails the lock runs out by itself.
       await this.#put(name, null, value).catch(() => {});
     }
@@ -173,7 +185,7 @@ export class Locks {
     return (await this.#runtime.connection.store((store) => store.readEntries(kind, [key])))[0];
   }
 
-  #put(key: string, value: string | null, expect: string | null, ttl?: number): Promise<boolean> {
+  #put(key: string, value: string | null, expect: string | null | undefined, ttl?: number): Promise<boolean> {
     return this.#runtime.connection.store((store) => store.putEntry({ kind: LOCK, key, value, expect, ttl }));
   }
 }
