@@ -10,7 +10,13 @@ const SRC = resolve('src');
 
 /** A chunk holds these modules and all that they import, less what an earlier chunk holds. */
 const CHUNKS = {
-  base: ['engine/errors', 'engine/values/suggest', 'engine/values/printable', 'engine/values/duration'],
+  base: [
+    'engine/errors',
+    'engine/values/suggest',
+    'engine/values/printable',
+    'engine/values/duration',
+    'engine/values/words',
+  ],
   // What the heartbeat's thread needs, besides a backend.
   backend: ['engine/backend', 'backends/open', 'backends/format'],
   library: ['index', 'gushfile/find'],

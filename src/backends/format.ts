@@ -1,8 +1,18 @@
 import { FORMAT_VERSION } from '../engine/backend.js';
 import { FormatError } from '../engine/errors.js';
 
+/** A store was opened with `mustExist`, and has not been set up. */
+export class NoStoreError extends FormatError {}
+
+export interface Opening {
+  forMigration?: boolean | undefined;
+  mustExist?: boolean | undefined;
+}
+
 /** Refuses a stored format that this release cannot use. Version 0 is an empty store. */
-export function checkFormat(version: number, address: string, forMigration = false): void {
+export function checkFormat(version: number, address: string, opening: Opening | boolean = {}): void {
+  const { forMigration, mustExist } = typeof opening === 'boolean' ? { forMigration: opening } : opening;
+  if (version === 0 && mustExist) throw new NoStoreError(`There is no store at ${address}.`);
   if (version > FORMAT_VERSION) {
     throw new FormatError(
       `The data at ${address} has format ${version}, and this gush reads format ${FORMAT_VERSION}. Upgrade gush.`,

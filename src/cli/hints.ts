@@ -21,6 +21,13 @@ export async function warnIfUnserved(session: Session, flow: Flow): Promise<void
   );
 }
 
+const isUnserved = ({ reason }: JobData): boolean => reason?.startsWith('no worker serves') ?? false;
+
+/** All that `suggestNext` would use of these jobs. */
+export function worthAHint(jobs: JobData[]): JobData[] {
+  return [isOpenGate, isUnserved].flatMap((test) => jobs.find(test) ?? []);
+}
+
 export function suggestNext(session: Session, flow: Flow, jobs: JobData[], resumeWith = 'start'): void {
   const failed = flow.error?.job;
   if (failed !== undefined) session.suggest('See the failure', 'show', flow, failed);
@@ -29,5 +36,5 @@ export function suggestNext(session: Session, flow: Flow, jobs: JobData[], resum
   if (flow.status === 'failed' || flow.status === 'cancelled') session.suggest('Run the rest again', 'retry', flow);
   const gate = jobs.find(isOpenGate);
   if (gate) session.suggest('Let it go on', 'approve', flow, gate.name);
-  if (jobs.some(({ reason }) => reason?.startsWith('no worker serves'))) session.suggest('Start a worker', 'worker');
+  if (jobs.some(isUnserved)) session.suggest('Start a worker', 'worker');
 }

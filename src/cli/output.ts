@@ -34,8 +34,12 @@ export function write(data: string | Uint8Array): Promise<void> {
   return new Promise((resolve) => (readerLeft.aborted ? resolve() : writeOut(data, () => resolve())));
 }
 
+export function printAndWait(lines: string | string[]): Promise<void> {
+  return write(forStream(outLevel, lines));
+}
+
 export function print(lines: string | string[]): void {
-  void write(forStream(outLevel, lines));
+  void printAndWait(lines);
 }
 
 export function tell(lines: string | string[]): void {
@@ -59,10 +63,14 @@ export function printJson(value: unknown): void {
 }
 
 /** Prints an array, one item a line, without ever holding all of it as one text. */
-export async function printJsonArray(items: Iterable<unknown>, before = '', after = ''): Promise<void> {
+export async function printJsonArray(
+  items: Iterable<unknown> | AsyncIterable<unknown>,
+  before = '',
+  after = '',
+): Promise<void> {
   let chunk = `${before}[`;
   let separator = '\n  ';
-  for (const item of items) {
+  for await (const item of items) {
     chunk += separator + toJson(item);
     separator = ',\n  ';
     if (chunk.length < CHUNK) continue;

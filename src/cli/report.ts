@@ -1,9 +1,10 @@
 /** Prints a flow, as `show` does and as every command that waits for one does at its end. */
 import type { Flow } from '../engine/client/flow.js';
+import { pagesOfJobs } from '../engine/client/pages.js';
 import type { JobData } from '../engine/data.js';
 import type { JobState } from '../engine/states.js';
-import { suggestNext } from './hints.js';
-import { print, printJson, printJsonArray, tell, toJson } from './output.js';
+import { suggestNext, worthAHint } from './hints.js';
+import { print, printAndWait, printJson, printJsonArray, readerLeft, tell, toJson } from './output.js';
 import type { Session } from './session.js';
 import { flowTable, jobError, jobsView, overview } from './views/flow.js';
 import { jobRow } from './views/job-rows.js';
@@ -35,18 +36,44 @@ function listed(jobs: JobData[]): string[] {
   return table(rows, { right: [2] });
 }
 
+/** A big flow comes a page at a time, and so in the order in which its jobs were added. */
+async function* pagesOf({ gush }: Session, flow: Flow, chosen: JobState[] = []): AsyncGenerator<JobData[]> {
+  const state = chosen.length > 0 ? chosen : undefined;
+  if (flow.counts.total <= BUDGET.whole) yield await flow.jobs(state && { state });
+  else yield* pagesOfJobs(gush.runtime, flow, state);
+}
+
+async function* flattened<Item>(pages: AsyncIterable<Item[]>): AsyncGenerator<Item> {
+  for await (const page of pages) yield* page;
+}
+
+/** Prints the heading and then each page as it comes. Answers the jobs that a hint may be about. */
+async function printListed(heading: string[], pages: AsyncIterable<JobData[]>): Promise<JobData[]> {
+  let notable: JobData[] = [];
+  let above = heading;
+  for await (const page of pages) {
+    const lines = sections(above, listed(page));
+    if (lines.length > 0) await printAndWait(lines);
+    if (readerLeft.aborted) break;
+    above = [];
+    notable = worthAHint([...notable, ...page]);
+  }
+  if (above.length > 0) print(above);
+  return notable;
+}
+
 export async function reportFlow(session: Session, flow: Flow, parts: Parts = {}): Promise<void> {
   const { skipOverview, skipJobs, states } = parts;
-  const chosen = (): Promise<JobData[]> => flow.jobs(states?.length ? { state: states } : {});
+  const pages = pagesOf(session, flow, states);
   if (session.flags.json) {
     if (parts.resumeWith) suggestNext(session, flow, [], parts.resumeWith);
     if (skipJobs) return printJson(flow);
-    return printJsonArray(await chosen(), `${toJson(flow, 2).slice(0, -2)},\n  "jobs": `, '}');
+    return printJsonArray(flattened(pages), `${toJson(flow, 2).slice(0, -2)},\n  "jobs": `, '}');
   }
   const snapshot = skipJobs || states ? undefined : await snapshotOf(flow, BUDGET);
-  const jobs = snapshot?.jobs ?? (skipJobs ? [] : await chosen());
-  const lines = sections(skipOverview ? [] : overview(flow), snapshot ? jobsView(snapshot) : listed(jobs));
-  if (lines.length > 0) (parts.toStderr ? tell : print)(lines);
+  const lines = sections(skipOverview ? [] : overview(flow), snapshot ? jobsView(snapshot) : []);
+  const jobs = states ? await printListed(lines, pages) : (snapshot?.jobs ?? []);
+  if (!states && lines.length > 0) (parts.toStderr ? tell : print)(lines);
   if (process.stdout.isTTY && process.stderr.isTTY && flow.status !== 'finished') tell('');
   if (snapshot?.isWhole === false) session.suggest('List every job', 'show', flow, '--jobs', 'all');
   suggestNext(session, flow, jobs, parts.resumeWith);

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Flow } from '../engine/client/flow.js';
 import { Gush } from '../engine/client/gush.js';
 import { GushfileError } from '../engine/errors.js';
+import { standInForAbsentStore } from '../gushfile/absent-store.js';
 import { findGushfile } from '../gushfile/find.js';
 import { loadGushfile } from '../gushfile/load.js';
 import { UsageError } from './failure.js';
@@ -19,6 +20,8 @@ export interface GlobalFlags {
 export interface Needs {
   /** The command cannot do without the Gushfile's classes. */
   classes?: boolean;
+  /** The command may store a first flow, or watches for one. No other makes a SQLite file that is not there. */
+  store?: boolean;
 }
 
 /** A backend that has gone silent must not keep a command that is done from ending. */
@@ -57,6 +60,7 @@ export class Session {
     } catch (error) {
       throw new UsageError((error as Error).message.replace('The setting ', '--'));
     }
+    if (!needs.store) standInForAbsentStore(gush);
     const session = new Session(gush, flags, path !== undefined);
     if (needs.classes) session.needClasses();
     return session;

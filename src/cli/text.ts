@@ -2,6 +2,9 @@
 import { stripVTControlCharacters } from 'node:util';
 import { formatDuration } from '../engine/values/duration.js';
 import { showAsJson } from '../engine/values/printable.js';
+import { firstOf } from '../engine/values/words.js';
+
+export { number, plural } from '../engine/values/words.js';
 
 const GENERATED_ID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 
@@ -31,19 +34,8 @@ export function shortId(id: string, stream: NodeJS.WriteStream = process.stdout)
   return stream.isTTY && GENERATED_ID.test(id) ? id.slice(0, 8) : clean(id);
 }
 
-export function number(count: number): string {
-  return String(count).replace(/\B(?=(\d{3})+$)/g, ',');
-}
-
-export function plural(count: number, noun: string): string {
-  return `${number(count)} ${noun}${count === 1 ? '' : 's'}`;
-}
-
-/** `A, B, C and 4 more` */
-export function someOf(names: string[], shown = 3): string {
-  const rest = names.length - shown;
-  const first = names.slice(0, shown).map((name) => clean(name, 60));
-  return first.join(', ') + (rest > 0 ? ` and ${number(rest)} more` : '');
+export function someOf(names: string[], shown?: number): string {
+  return firstOf(names, shown, (name) => clean(name, 60));
 }
 
 /** Up to now, if it has not ended. */

@@ -13,7 +13,7 @@ export default class Create extends GushCommand<typeof Create> {
   static override flags = creationFlags;
 
   async run(): Promise<void> {
-    const session = await this.open({ classes: true });
+    const session = await this.open({ classes: true, store: true });
     const flow = await session.gush.create(
       this.args.workflow,
       await creationOptions(session, this.args.arg, this.flags),

@@ -13,7 +13,7 @@ export default class CreateAndStart extends GushCommand<typeof CreateAndStart> {
   static override flags = { ...creationFlags, ...waitFlags };
 
   async run(): Promise<void> {
-    const session = await this.open({ classes: true });
+    const session = await this.open({ classes: true, store: true });
     const options = await creationOptions(session, this.args.arg, this.flags);
     await announceNew(session, await session.gush.start(this.args.workflow, options), this.flags);
   }

@@ -28,7 +28,7 @@ export default class Dashboard extends GushCommand<typeof Dashboard> {
 
   async run(): Promise<void> {
     const { flags } = this;
-    const { gush } = await this.open();
+    const { gush } = await this.open({ store: true });
     const settings: DashboardOptions = checkObject(exportOf(gush, 'dashboard') ?? {}, "The Gushfile's dashboard");
     const given = flags.token ?? settings.token;
     const token = given ?? randomBytes(24).toString('base64url');

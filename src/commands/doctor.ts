@@ -3,7 +3,7 @@ import { EXIT } from '../cli/failure.js';
 import { paint, print, printJson } from '../cli/output.js';
 import { clean, plural } from '../cli/text.js';
 import { table } from '../cli/views/table.js';
-import type { Finding } from '../doctor/index.js';
+import { examine, failedCheck, type Finding, withoutGushfile } from '../doctor/index.js';
 import type { Gush } from '../engine/client/gush.js';
 import { isGushError } from '../engine/errors.js';
 import { shortPath } from '../gushfile/origin.js';
@@ -43,9 +43,9 @@ export default class Doctor extends GushCommand<typeof Doctor> {
   }
 
   async #examine(): Promise<Finding[]> {
-    const { examine, failedCheck, withoutGushfile } = await import('../doctor/index.js');
     try {
-      const { gush } = await this.open();
+      // The examination itself deals with a store that is not there.
+      const { gush } = await this.open({ store: true });
       return [checkGushfile(gush), ...(await examine(gush))];
     } catch (error) {
       if (!isGushError(error, 'GUSH_GUSHFILE')) throw error;

@@ -27,7 +27,7 @@ export default class Enqueue extends GushCommand<typeof Enqueue> {
   async run(): Promise<void> {
     const { params, queue, priority, delay: wait, at: waitUntil, retries, options } = this.flags;
     const given = Object.entries({ ...flowOptions(this.flags), params, queue, priority, wait, waitUntil, retries });
-    const session = await this.open({ classes: true });
+    const session = await this.open({ classes: true, store: true });
     const flow = await session.gush.enqueue(this.args.job, {
       ...options,
       ...Object.fromEntries(given.filter(([, value]) => value !== undefined)),

@@ -53,7 +53,7 @@ export default class Migrate extends GushCommand<typeof Migrate> {
   async run(): Promise<void> {
     const { 'from-ruby': source, 'dry-run': dryRun } = this.flags;
     if (dryRun && source === undefined) throw this.misuse('--dry-run needs --from-ruby.');
-    const { gush } = await this.open();
+    const { gush } = await this.open({ store: !dryRun });
     if (source !== undefined) return this.#import(gush, source);
     const { from, to } = await gush.migrate();
     if (this.flags.json) printJson({ from, to });

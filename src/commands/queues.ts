@@ -16,7 +16,7 @@ export default class Queues extends GushCommand<typeof Queues> {
     const [word, ...names] = this.args.action ?? [];
     const action = word === undefined ? undefined : choose(word, ['pause', 'resume'], 'action');
     if (action && names.length === 0) throw this.misuse(`Name the queue to ${action}.`);
-    const { gush } = await this.open();
+    const { gush } = await this.open({ store: action !== undefined });
     if (action) {
       const known = new Set((await gush.queues()).map(({ name }) => name));
       for (const name of names) await gush.queue(name)[action]();

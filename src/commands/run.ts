@@ -28,7 +28,7 @@ export default class Run extends GushCommand<typeof Run> {
 
   async run(): Promise<void> {
     const { args, flags } = this;
-    const session = await this.open({ classes: true });
+    const session = await this.open({ classes: true, store: true });
     const { gush } = session;
     logBesideView(gush);
     const options = await creationOptions(session, args.arg, flags);

@@ -40,7 +40,7 @@ export default class Schedules extends GushCommand<typeof Schedules> {
     const { action: word, name } = this.args;
     const action = word === undefined ? undefined : choose(word, ['pause', 'resume', 'trigger'], 'action');
     if (action && name === undefined) throw this.misuse(`Name the schedule to ${action}.`);
-    const session = await this.open({ classes: true });
+    const session = await this.open({ classes: true, store: action !== undefined });
     const { gush } = session;
     if (action === 'trigger') return announceNew(session, await gush.triggerSchedule(name!));
     if (action) await gush[`${action}Schedule`](name!);

@@ -2,6 +2,8 @@ import { GushCommand } from '../cli/command.js';
 import { durationFlag } from '../cli/inputs.js';
 import { print, printJson } from '../cli/output.js';
 import { onInterrupt } from '../cli/signals.js';
+import { contentOf, totalsLine } from '../cli/top/screens.js';
+import { sections, table } from '../cli/views/table.js';
 import { parseDuration } from '../engine/values/duration.js';
 
 const SHORTEST_REFRESH = 100;
@@ -16,21 +18,18 @@ export default class Top extends GushCommand<typeof Top> {
   protected override readonly runsJobs = true;
 
   async run(): Promise<void> {
-    const { gush } = await this.open();
+    const isLive = !this.flags.json && process.stdin.isTTY && process.stdout.isTTY;
+    const { gush } = await this.open({ store: isLive });
     const stats = await gush.stats();
     if (this.flags.json) {
       const [flows, workers] = await Promise.all([gush.list(), gush.workers()]);
       return printJson({ stats, flows, workers });
     }
-    if (process.stdin.isTTY && process.stdout.isTTY) {
+    if (isLive) {
       const { runTop } = await import('../cli/top/app.js');
       const interval = Math.max(SHORTEST_REFRESH, parseDuration(this.flags.refresh, '--refresh'));
       return runTop({ gush, interval }, onInterrupt());
     }
-    const [{ contentOf, totalsLine }, { sections, table }] = await Promise.all([
-      import('../cli/top/screens.js'),
-      import('../cli/views/table.js'),
-    ]);
     const contents = await Promise.all((['flows', 'queues', 'workers'] as const).map((is) => contentOf(gush, { is })));
     const blocks = contents.map(({ lines, rows, ...layout }) =>
       rows.length > 0

@@ -41,7 +41,7 @@ export default class Worker extends GushCommand<typeof Worker> {
 
   async run(): Promise<void> {
     const { queue: queues, concurrency, autoscale, verbose, json } = this.flags;
-    const { gush } = await this.open({ classes: true });
+    const { gush } = await this.open({ classes: true, store: true });
     gush.override({ logger: gush.runtime.config.logger ?? 'info' });
     if (verbose) gush.on('*', (event) => printEvent(event, json));
     const signal = onInterrupt(() => gush.runtime.logger.info({}, 'worker closing; a second signal exits at once'));

@@ -1,15 +1,19 @@
+import { accessSync, constants, existsSync } from 'node:fs';
+import { dirname, sep } from 'node:path';
 import { type Finding, FORMAT_VERSION } from '../engine/backend.js';
 import { Gush } from '../engine/client/gush.js';
 import { isGushError } from '../engine/errors.js';
 import type { Runtime } from '../engine/runtime/runtime.js';
 import { describeTarget, parseUrl } from '../engine/runtime/target.js';
 import { formatDuration } from '../engine/values/duration.js';
+import { standInForAbsentStore } from '../gushfile/absent-store.js';
 import { takeSample } from './sample.js';
 import { checkClasses, checkQueues, checkStuck } from './work.js';
 
 export type { Finding };
 
 const MOST_SKEW = 2000;
+const OTHER_BACKEND = 'Put that right, or name another backend with --url or GUSH_URL.';
 
 /** A check that cannot be made is itself a finding. */
 export function failedCheck(check: string, error: unknown, cure: string): Finding {
@@ -32,7 +36,20 @@ async function checkConnection(runtime: Runtime): Promise<Finding[]> {
         failedCheck('format', error, 'Give every process that shares the namespace the same release.'),
       ];
     }
-    return [failedCheck('connection', error, 'Put that right, or name another backend with --url or GUSH_URL.')];
+    return [failedCheck('connection', error, OTHER_BACKEND)];
+  }
+}
+
+function checkPlaceFor(path: string): Finding {
+  let folder = dirname(path);
+  while (!existsSync(folder)) folder = dirname(folder);
+  const [check, absent] = ['connection', `There is no store at ${path}`];
+  try {
+    accessSync(folder + sep, constants.W_OK);
+    return { check, level: 'ok', message: `${absent} yet. The first flow or worker makes it.` };
+  } catch {
+    const message = `${absent}, and ${folder} is not a folder that this user may write to.`;
+    return { check, level: 'error', message, cure: OTHER_BACKEND };
   }
 }
 
@@ -57,9 +74,12 @@ async function checkWork(runtime: Runtime): Promise<Finding[]> {
 }
 
 /** Checks a backend, its workers and its running flows. It changes no flow, and goes on past a check that fails. */
-export async function examine({ runtime }: Gush): Promise<Finding[]> {
+export async function examine(gush: Gush): Promise<Finding[]> {
+  const { runtime } = gush;
+  const absent = standInForAbsentStore(gush);
   const findings = await checkConnection(runtime);
   if (!runtime.connection.isOpen) return findings;
+  if (absent !== undefined) return [checkPlaceFor(absent)];
   const attempt = (check: string, making: Promise<Finding[]>): Promise<Finding[]> =>
     making.catch((error: unknown) => [failedCheck(check, error, 'Put that right, and run "gush doctor" again.')]);
   return [

@@ -1,15 +1,15 @@
 /** Whether the flows that should be moving have what they need. */
-import { number, plural, someOf } from '../cli/text.js';
 import type { Finding } from '../engine/backend.js';
 import type { Node } from '../engine/rules/model.js';
 import { countsByQueue, countsOf } from '../engine/runtime/counts.js';
 import { serves } from '../engine/runtime/presence.js';
+import { firstOf, number, plural } from '../engine/values/words.js';
 import type { Sample, SampledFlow } from './sample.js';
 
 const LONG_RUN = 3_600_000;
 const CLASSES_SHOWN = 10;
 
-const flowsNamed = (ids: string[]): string => `${ids.length === 1 ? 'flow' : 'flows'} ${someOf(ids)}`;
+const flowsNamed = (ids: string[]): string => `${ids.length === 1 ? 'flow' : 'flows'} ${firstOf(ids)}`;
 
 function warning(check: string, message: string, cure: string): Finding {
   return { check, level: 'warning', message, cure };
@@ -76,7 +76,7 @@ export function checkClasses({ flows, workers }: Sample, exported: string[]): Fi
   );
   const findings = held.map(([queue, ids]) => {
     const names = [...lacking.get(queue)!];
-    const what = `${names.length === 1 ? 'class' : 'classes'} ${someOf(names, CLASSES_SHOWN)}`;
+    const what = `${names.length === 1 ? 'class' : 'classes'} ${firstOf(names, CLASSES_SHOWN)}`;
     return warning('classes', `No worker on the queue ${queue} has the ${what}, needed by ${flowsNamed(ids)}.`, cure);
   });
   const reported = new Set([...lacking.values()].flatMap((names) => [...names]));
@@ -85,7 +85,7 @@ export function checkClasses({ flows, workers }: Sample, exported: string[]): Fi
     findings.push(
       warning(
         'classes',
-        `No worker has ${someOf(unknown, CLASSES_SHOWN)}, which the Gushfile exports.`,
+        `No worker has ${firstOf(unknown, CLASSES_SHOWN)}, which the Gushfile exports.`,
         'Restart the workers with this Gushfile.',
       ),
     );

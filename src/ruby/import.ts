@@ -1,3 +1,5 @@
+import { NoStoreError } from '../backends/format.js';
+import { openBackend } from '../backends/open.js';
 import type { Gush } from '../engine/client/gush.js';
 import { BackendError, FlowConflictError, isGushError } from '../engine/errors.js';
 import type { Runtime } from '../engine/runtime/runtime.js';
@@ -41,11 +43,12 @@ export async function importFromRuby(
   const source = new RubySource(url);
   try {
     const ids = await source.survey();
-    await runtime.connection.open();
+    const isEmpty = dryRun && !(await hasStore(runtime));
+    if (!isEmpty) await runtime.connection.open();
     const report: ImportReport = { dryRun, total: ids.length, imported: 0, existing: 0, failed: [], notes: [] };
     for (let done = 0; done < ids.length;) {
       const batch = ids.slice(done, done + FLOWS_AT_ONCE);
-      const results = await Promise.allSettled(batch.map((id) => importFlow(runtime, source, id, dryRun)));
+      const results = await Promise.allSettled(batch.map((id) => importFlow(runtime, source, id, { dryRun, isEmpty })));
       results.forEach((result, at) => record(report, batch[at]!, result));
       done += batch.length;
       onProgress?.(done, ids.length);
@@ -56,10 +59,29 @@ export async function importFromRuby(
   }
 }
 
+/** Finds out without setting one up, as opening the connection would. */
+async function hasStore(runtime: Runtime): Promise<boolean> {
+  if (runtime.connection.isOpen) return true;
+  const { target, options } = runtime.locate();
+  const opening = { ...options, mustExist: true };
+  try {
+    await (await openBackend(target, opening)).close();
+    return true;
+  } catch (error) {
+    if (error instanceof NoStoreError) return false;
+    throw error;
+  }
+}
+
 /** Answers the flow's notes, or null if the backend has it already. */
-async function importFlow(runtime: Runtime, source: RubySource, id: string, dryRun: boolean): Promise<string[] | null> {
+async function importFlow(
+  runtime: Runtime,
+  source: RubySource,
+  id: string,
+  { dryRun, isEmpty }: { dryRun: boolean; isEmpty: boolean },
+): Promise<string[] | null> {
   const flow = parseFlow(await source.read(id));
-  const existing = await runtime.connection.readFlow(id);
+  const existing = isEmpty ? null : await runtime.connection.readFlow(id);
   if (existing?.name === flow.class) return null;
   if (existing) throw new FlowConflictError(`Its id belongs to a flow of ${existing.name}, not ${flow.class}.`);
   const write = convert(runtime, flow);

@@ -43,7 +43,12 @@ test('goes on past a Gushfile that is broken or missing', async () => {
     connection: { level: 'ok', message: `Reached ${url}, namespace other.` },
     persistence: { level: 'warning', cure: 'Set appendonly to yes.' },
   });
-  expect(await doctor(project())).toMatchObject({ ok: true, gushfile: { level: 'warning' }, flows: { level: 'ok' } });
+  expect(await doctor(project())).toMatchObject({
+    ok: true,
+    gushfile: { level: 'warning' },
+    connection: { message: expect.stringContaining('no store') },
+  });
+  expect((await doctor(project({ file: '' }), '-r', 'sqlite:file/gush.db')).connection.level).toBe('error');
 });
 
 test('reports a backend that is down, would evict flows or has a newer format', async () => {
