@@ -114,10 +114,11 @@ test.each([false, true])('plans made for empty tables look rows up by key (analy
     };
     const [row] = await query(
       `EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) SELECT ${schema}.write_batch($1, $2, $2, $2),
-       (SELECT count(*) FROM ${schema}.claim_leases($3, 16)), ${schema}.take_due_leases(10, 600000)`,
-      [JSON.stringify([write]), [flow], JSON.stringify([claimOf(flow, null)])],
+       (SELECT count(*) FROM ${schema}.claim_leases($3, 16)), ${schema}.take_due_leases(10, 600000),
+       ${schema}.write_step($4, 'e2', $4, $5, 2, 'b', '{0}', '{succeeded}', '{r}', '{o}', '{succeeded:q}', '{1}')`,
+      [JSON.stringify([write]), [flow], JSON.stringify([claimOf(flow, null)]), flow, under(1).token],
     );
-    expect((await store.readFlows([flow]))[0]?.epoch).toBe('e2');
+    expect(await store.readFlows([flow])).toMatchObject([{ epoch: 'e2', tally: { 'succeeded:q': 1 } }]);
     const { Plan } = row['QUERY PLAN'][0];
     return Plan['Shared Hit Blocks'] + Plan['Shared Read Blocks'];
   };
@@ -130,6 +131,30 @@ test.each([false, true])('plans made for empty tables look rows up by key (analy
   );
   // Deeper indexes cost a page more each; a scan would cost hundreds.
   expect(await cost('third', 20_000)).toBeLessThan(whenEmpty + 100);
+});
+
+test('a huge creation under way holds up no other flow, and a rival for its id or key gets its verdict', async () => {
+  const { store, schema } = await open({ poolSize: 4 });
+  const [query, blocker] = [await connect(), await connect()];
+  const waiters = (count: number) =>
+    expect.poll(() => query('SELECT FROM pg_locks WHERE NOT granted'), { timeout: 4000 }).toHaveLength(count);
+  // The huge write comes to its counters last, and waits there.
+  await blocker(`BEGIN; INSERT INTO ${schema}.counters VALUES ('huge', 'c', 0)`);
+  const head = headOf({ uniqueKey: 'key' });
+  const counters = { c: 1, ...Object.fromEntries(range(20_000).map((n) => [`c${n}`, 1])) };
+  const huge = store.write([creation('huge', { head, counters })]);
+  await waiters(1);
+  const [{ id }] = await query(`SELECT 'f' || n AS id FROM generate_series(1, 100000) n
+    WHERE hashtext('f' || n) & 511 = hashtext('huge') & 511 LIMIT 1`);
+  await applyAll(store, [creation(id)]);
+
+  const rivals = [creation('huge', { head: headOf({ epoch: 'other' }) }), creation('rival', { head })];
+  const failures = rivals.map((write) => store.write([write]).catch((error) => error));
+  await waiters(3);
+  await blocker('ROLLBACK');
+  expect(await huge).toMatchObject([{ is: 'ok' }]);
+  expect(await Promise.all(failures)).toMatchObject([{ transient: true }, { transient: true }]);
+  expect(await store.write(rivals)).toEqual([{ is: 'exists' }, { is: 'overlap', flow: 'huge' }]);
 });
 
 test('queues share the pool and one listening connection', async () => {

@@ -5,6 +5,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { openBackend } from '../../dist/backends/open.js';
 import { applyAll, scanAll } from '../../dist/contract/rig.js';
 import { change, creation, creationAt, heldLease, jobOf, jobsOf, range, under } from '../../dist/contract/samples.js';
+import { JOB_STATES } from '../../dist/engine/states.js';
 import { onEachBackend } from '../support/backends.ts';
 import { leftovers, openSqlite } from '../support/raw.ts';
 
@@ -78,14 +79,46 @@ onEachBackend(
       const { store } = await open();
       const rare = [2499, 2498, 900, 3];
       const insert = (place: number) =>
-        range(20).map((index) => jobOf(index, { class: index === 7 && rare.includes(place) ? 'Rare' : 'Task' }));
+        range(20).map((index) =>
+          jobOf(
+            index,
+            index === 7 && rare.includes(place) ? { class: 'Rare', state: 'succeeded', queue: `q${place}` } : {},
+          ),
+        );
       const flowAt = (place: number) =>
         creationAt(`f${place}`, place, { insert: insert(place), tally: { 'total:q': total } });
       await applyAll(store, range(2500).map(flowAt));
       for (const limit of [1, 3, 100]) {
-        const found = await scanAll(store, { class: 'Rare' }, limit);
-        expect(found.map(({ flow }) => flow)).toEqual(rare.map((place) => `f${place}`));
+        // An index finds the class, and none the state.
+        for (const filter of [{ class: 'Rare' }, { states: ['succeeded' as const] }]) {
+          const found = await scanAll(store, filter, limit);
+          expect(found.map(({ flow }) => flow)).toEqual(rare.map((place) => `f${place}`));
+        }
       }
+    });
+
+    test('a job is found by each state that it gets, by whichever kind of write, and by no other', async () => {
+      const { store } = await open();
+      await applyAll(store, [creation('f', { insert: jobsOf(2), open: [heldLease()] })]);
+      for (const [at, state] of JOB_STATES.entries()) {
+        await applyAll(store, [change('f', { lease: under(at + 1), update: [{ index: 0, state, record: '' }] })]);
+        const parts = { update: [{ index: 1, state, record: '' }], insert: [jobOf(at + 2, { state })] };
+        await applyAll(store, [change('f', { ...parts, discard: at > 0 ? [at + 1] : [] })]);
+        for (const sought of JOB_STATES) {
+          for (const flow of [undefined, 'f']) {
+            const found = await scanAll(store, { flow, states: [sought] }, 2);
+            expect(found.map(({ job }) => job.index)).toEqual(sought === state ? [0, 1, at + 2] : []);
+          }
+        }
+      }
+    });
+
+    test('the longest class and queue fit in the index, and classes that begin alike are told apart', async () => {
+      const { store } = await open();
+      const text = (seed: number) => String.fromCodePoint(...range(499).map((n) => 0x4e00 + ((n * n * seed) % 20_011)));
+      const insert = ['a', 'b'].map((end, index) => jobOf(index, { class: text(7919) + end, queue: text(104_729) }));
+      await applyAll(store, [creation('f', { insert })]);
+      expect(await scanAll(store, { class: insert[1]!.class })).toEqual([{ flow: 'f', job: insert[1] }]);
     });
   },
   ['sqlite', 'postgres'],

@@ -10,7 +10,7 @@ import { dialectOf, queueSchema } from './names.js';
 const CONNECT_LIMIT = 3000;
 /** How long a statement may go unanswered, unless its caller knows better. */
 const ANSWER_LIMIT = 8000;
-/** For setting up, and for deleting a flow of any size. */
+/** For setting up, and for writing or deleting a flow of any size. */
 export const LONG_LIMIT = 60_000;
 const CLOSE_LIMIT = 200;
 
@@ -31,8 +31,6 @@ export class Database {
   /** Connections that are made from it end with `close`. */
   readonly config: pg.ClientConfig;
   readonly #pool: pg.Pool;
-  readonly #session: string;
-  readonly #ready = new WeakSet<pg.PoolClient>();
   readonly #sockets = new Set<Socket>();
   readonly #statementNames = new Map<string, string>();
   #closing?: Promise<void>;
@@ -49,11 +47,15 @@ export class Database {
     };
     this.address = addressOf(connection);
     // BullMQ's statements find their tables by the search path; the store's name their schema.
-    this.#session = `${SESSION}; SET search_path = ${pg.escapeIdentifier(queueSchema(namespace))}`;
-    this.#pool = new pg.Pool({ ...this.config, max: poolSize, allowExitOnIdle: true });
+    const session = `${SESSION}; SET search_path = ${pg.escapeIdentifier(queueSchema(namespace))}`;
+    this.#pool = new pg.Pool({
+      ...this.config,
+      max: poolSize,
+      allowExitOnIdle: true,
+      onConnect: (client) => client.on('error', () => {}).query(session),
+    });
     // A lost connection leaves the pool, and fails the statement that was using it, if any.
     this.#pool.on('error', () => {});
-    this.#pool.on('connect', (client) => client.on('error', () => {}));
   }
 
   /** The shared store's statements. Their best plans depend on their values, so they are not prepared. */
@@ -119,10 +121,6 @@ export class Database {
   async #borrow<T>(work: (client: pg.PoolClient) => Promise<T>, isHarmless: (error: unknown) => boolean): Promise<T> {
     const client = await this.#pool.connect();
     try {
-      if (!this.#ready.has(client)) {
-        await client.query(this.#session);
-        this.#ready.add(client);
-      }
       const result = await work(client);
       client.release();
       return result;

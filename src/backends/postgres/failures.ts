@@ -4,6 +4,10 @@ import { BackendError, isGushError } from '../../engine/errors.js';
 /** Lost connections, rollbacks, lack of resources, shutdowns and timeouts; and a read-only server, as in a failover. */
 const TRANSIENT = /^(08|40|53|57|55P03|25P03|25006)/;
 
+/** A huge write does not lock the id and unique key that it takes. Whoever loses that race gets a verdict next time. */
+const RACED_FOR = new Set(['flow_rows_pkey', 'flows_by_unique_key']);
+const DUPLICATE = '23505';
+
 const CURES: Record<string, string> = {
   '28': 'Check the user and password.',
   '3D': 'Create the database, or name another.',
@@ -25,6 +29,6 @@ export function explain(error: unknown, address: string): Error {
   const cure = CURES[code] ?? CURES[code.slice(0, 2)] ?? '';
   return new BackendError(`PostgreSQL at ${address} refused: ${message}. ${cure}`.trim(), {
     cause: error,
-    transient: TRANSIENT.test(code),
+    transient: TRANSIENT.test(code) || (code === DUPLICATE && RACED_FOR.has(error.constraint!)),
   });
 }

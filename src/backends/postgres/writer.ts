@@ -7,6 +7,9 @@ import { type Database, LONG_LIMIT, type Statement } from './database.js';
  */
 const STATEMENT_WEIGHT = 20_000_000;
 const ROW_WEIGHT = 1000;
+/** `write_step` changes jobs one by one, which beyond this many is slower than `write_batch`. */
+const MOST_JOBS_IN_A_STEP = 8;
+const PARTS_OF_A_STEP = new Set(['flow', 'epoch', 'lease', 'update', 'tally']);
 
 type Rows = Pick<Write, 'discard' | 'insert' | 'update' | 'counters'>;
 
@@ -15,14 +18,21 @@ export class Writer {
   readonly #db: Database;
   readonly #batchSql: string;
   readonly #moreSql: string;
+  readonly #stepSql: string;
 
   constructor(db: Database) {
     this.#db = db;
     this.#batchSql = `SELECT ${db.dialect.table('write_batch')}($1, $2, $3, $4) AS verdicts`;
     this.#moreSql = `SELECT ${db.dialect.table('write_more')}($1, $2)`;
+    this.#stepSql = `SELECT ${db.dialect.table('write_step')}($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) AS done`;
   }
 
   async write(writes: Write[]): Promise<Verdict[]> {
+    const step = writes.length === 1 && asStep(writes[0]!);
+    if (step) {
+      const [row] = await this.#db.rows<{ done: boolean }>(this.#db.prepared(this.#stepSql, step));
+      if (row!.done) return [{ is: 'ok', counted: [], granted: false }];
+    }
     const answers: Verdict[][] = [];
     for (const { items, weight } of inChunks(writes, weightOfWrite)) {
       if (weight > STATEMENT_WEIGHT) answers.push([await this.#writeHuge(items[0]!)]);
@@ -48,7 +58,10 @@ export class Writer {
     const first = { ...rest, counters: early, partial: true };
 
     return this.#db.transact(async (client) => {
-      const { rows } = await client.query<{ verdicts: [Verdict & { applied?: true }] }>(this.#batch([first]));
+      // Names share their locks, so holding one for this long would hold up flows that have nothing to do with this one.
+      const locks = locksOf([{ ...first, create: undefined, head: undefined }]);
+      const statement = { ...this.#batch([first], locks), query_timeout: LONG_LIMIT };
+      const { rows } = await client.query<{ verdicts: [Verdict & { applied?: true }] }>(statement);
       const { applied, ...verdict } = rows[0]!.verdicts[0];
       for (const chunk of applied ? chunks : []) {
         await client.query(this.#db.prepared(this.#moreSql, [write.flow, JSON.stringify(onTheWire(chunk))]));
@@ -57,16 +70,29 @@ export class Writer {
     });
   }
 
-  #batch(writes: Write[]): Statement {
-    const statement = this.#db.prepared(this.#batchSql, [JSON.stringify(writes.map(onTheWire)), ...locksOf(writes)]);
+  #batch(writes: Write[], locks = locksOf(writes)): Statement {
+    const statement = this.#db.prepared(this.#batchSql, [JSON.stringify(writes.map(onTheWire)), ...locks]);
     return writes.some((write) => write.remove) ? { ...statement, query_timeout: LONG_LIMIT } : statement;
   }
 }
 
-/** The server skips the step for a part that is missing, so empty lists are left out. */
+const isGiven = (part: unknown): boolean => (Array.isArray(part) ? part.length > 0 : part !== undefined);
+
+/** The arguments of `write_step`, if it can make this write. */
+function asStep(write: Write): unknown[] | undefined {
+  const { flow, epoch, lease, update = [], tally = {} } = write;
+  if (!lease || lease.body === null || update.length > MOST_JOBS_IN_A_STEP) return undefined;
+  if (update.some(({ output, log }) => output === null || log !== undefined)) return undefined;
+  if (Object.entries(write).some(([part, value]) => isGiven(value) && !PARTS_OF_A_STEP.has(part))) return undefined;
+  const jobs = (['index', 'state', 'record', 'output'] as const).map((field) => update.map((job) => job[field]));
+  const keys = Object.keys(tally).sort();
+  return [flow, epoch, lease.id, lease.token, lease.seq, lease.body, ...jobs, keys, keys.map((key) => tally[key])];
+}
+
+/** The server passes over a part that is missing, so empty lists are left out. */
 function onTheWire(write: Rows): object {
   const wire: Record<string, unknown> = {};
-  for (const [part, value] of Object.entries(write)) if (!Array.isArray(value) || value.length > 0) wire[part] = value;
+  for (const [part, value] of Object.entries(write)) if (isGiven(value)) wire[part] = value;
   if (write.update?.length) wire.update = Object.fromEntries(write.update.map((change) => [change.index, change]));
   return wire;
 }
@@ -104,14 +130,17 @@ function inChunks<T>(items: T[], weigh: (item: T) => number): { items: T[]; weig
 }
 
 function weightOfWrite(write: Write): number {
-  const { create, head, lease, discard = [], insert = [], update = [], open = [], counters = {} } = write;
-  let weight = (discard.length + Object.keys(counters).length) * ROW_WEIGHT;
-  for (const rows of [[create, head, lease], insert, update, open]) for (const row of rows) weight += weightOfRow(row);
+  const { create, head, lease, counters = {} } = write;
+  let weight = Object.keys(counters).length * ROW_WEIGHT;
+  for (const rows of [[create, head, lease], ...Object.values(write).filter(Array.isArray)]) {
+    for (const row of rows) weight += weightOfRow(row);
+  }
   return weight;
 }
 
-function weightOfRow(row: object | number | undefined): number {
+function weightOfRow(row: object | string | number | undefined): number {
   let weight = ROW_WEIGHT;
-  for (const value of Object.values(row ?? {})) if (typeof value === 'string') weight += value.length;
+  if (typeof row !== 'object') return weight;
+  for (const value of Object.values(row)) if (typeof value === 'string') weight += value.length;
   return weight;
 }

@@ -1,9 +1,10 @@
 /**
- * Finds jobs with no index on their state, queue or class, which every run of a job would have to keep up. A call walks
- * a stretch of the jobs in order, which fills a page when matches are common. Where they are rare, one pass over the
- * table in its own order is several times quicker than walking on, as long as the table is not too big for one call.
+ * Finds jobs with no index on the states that every job passes through. Where an index leaves few candidates, they are
+ * sorted. Otherwise a call walks a stretch of the jobs in order, which fills a page when matches are common. Failing
+ * that, one pass over the table is several times quicker than walking on, unless the table is too big for one call.
  */
 import type { JobFilter, JobRow, JobScan } from '../../engine/backend.js';
+import { fewCandidates } from './candidates.js';
 import { allOf, type Condition, oneOf, type Query } from './dialect.js';
 import { JOB_COLUMNS, JOBS_OF_FLOW } from './rows.js';
 
@@ -15,7 +16,7 @@ const IN_ORDER = 'ORDER BY position DESC, flow DESC, idx';
 type Place = [position: number, flow: string, index: number];
 type Found = JobRow & { position: number; flow: string };
 
-const START: Place = [Number.MAX_SAFE_INTEGER, '', 0];
+const START: Place = [Number.MAX_SAFE_INTEGER, '', -1];
 
 export async function scanJobs(
   query: Query,
@@ -23,17 +24,11 @@ export async function scanJobs(
   cursor: string | null,
   limit: number,
 ): Promise<JobScan> {
-  const after = cursor === null ? null : (JSON.parse(cursor) as Place);
-  const matching = allOf(
-    ["class <> ''"],
-    filter.states && oneOf('state', filter.states),
-    filter.class !== undefined && ['class = ?', filter.class],
-    filter.queue !== undefined && ['queue = ?', filter.queue],
-  );
+  const after = cursor === null ? START : (JSON.parse(cursor) as Place);
   const { found, reached } =
     filter.flow === undefined
-      ? await scanAll(query, matching, after ?? START, limit)
-      : { found: await scanFlow(query, filter.flow, filter.name, matching, after?.[2] ?? -1, limit), reached: null };
+      ? await scanAll(query, filter, after, limit)
+      : { found: await scanFlow(query, filter.flow, filter, after[2], limit), reached: null };
 
   const last = found[limit - 1];
   const next = last ? [last.position, last.flow, last.index] : reached;
@@ -43,35 +38,47 @@ export async function scanJobs(
   };
 }
 
-function scanFlow(
-  query: Query,
-  flow: string,
-  name: string | undefined,
-  matching: Condition,
-  after: number,
-  limit: number,
-): Promise<Found[]> {
-  if (name === undefined)
+/** `IS TRUE` keeps the choice of an index from the planner, which cannot know how many jobs match. */
+function matches({ states, class: className, queue }: JobFilter): Condition {
+  const [sql, ...params] = allOf(
+    ["class <> ''"],
+    states && oneOf('state', states),
+    className !== undefined && ['class = ?', className],
+    queue !== undefined && ['queue = ?', queue],
+  );
+  return [`(${sql}) IS TRUE`, ...params];
+}
+
+async function scanFlow(query: Query, flow: string, filter: JobFilter, after: number, limit: number): Promise<Found[]> {
+  const { name } = filter;
+  const matching = matches(filter);
+  const unindexed: Condition = ["flow || '' = ? AND idx + 0 > ?", flow, after];
+  if (name === undefined) {
+    const few = await fewCandidates(query, filter, STRETCH);
+    if (few) return sift(query, allOf(few, unindexed, matching), limit);
     return walk(query, allOf([`${JOBS_OF_FLOW} AND idx > ?`, flow, flow, after], matching), limit);
+  }
   const named: Condition = [
     `substr(name, 1, 200) = substr(?, 1, 200) AND -position = (SELECT -position FROM {flow_rows} WHERE id = ?)
-     AND name = ? AND flow || '' = ? AND idx + 0 > ?`,
+     AND name = ?`,
     name,
     flow,
     name,
-    flow,
-    after,
   ];
-  return sift(query, allOf(named, matching), limit);
+  return sift(query, allOf(named, unindexed, matching), limit);
 }
 
 /** `reached` is where to go on from if the page is not full, or null if nothing is left. */
 async function scanAll(
   query: Query,
-  matching: Condition,
+  filter: JobFilter,
   after: Place,
   limit: number,
 ): Promise<{ found: Found[]; reached: Place | null }> {
+  const matching = matches(filter);
+  const few = await fewCandidates(query, filter, STRETCH);
+  if (few) return { found: await sift(query, allOf(few, beyond(after), matching), limit), reached: null };
+
   const found: Found[] = [];
   const [position, flow, index] = after;
   const restOfFlow: Condition = ['position = ? AND flow = ? AND idx > ?', position, flow, index];

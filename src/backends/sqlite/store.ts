@@ -17,6 +17,8 @@ import { amendLease, claimLease, takeDueLeases } from './leases.js';
 import type { Watcher } from './watcher.js';
 import { applyWrites } from './write.js';
 
+const LOG_BYTES_KEPT = 64 * 2 ** 20;
+
 export class SqliteStore extends SqlStore implements Store {
   protected readonly jobsAtIndexes = `${JOBS_OF_FLOW} AND idx {inList}`;
   readonly #db: Connection;
@@ -38,6 +40,8 @@ export class SqliteStore extends SqlStore implements Store {
       db.pragma('journal_mode = WAL');
       // A commit is then in the operating system's hands, so it outlives any process.
       db.pragma('synchronous = NORMAL');
+      // Otherwise the log stays as large as the largest write for as long as any process has the database open.
+      db.pragma(`journal_size_limit = ${LOG_BYTES_KEPT}`);
     });
     if (this.#versionAtOpen === 0) await this.migrate();
   }

@@ -1,5 +1,9 @@
 ALTER TABLE {flow_rows} ALTER COLUMN tally TYPE jsonb USING tally::jsonb;
 
+-- Set by each write. An index that named `state` itself would need a new entry for every change of every job.
+ALTER TABLE {job_rows} ADD COLUMN rare_state text;
+CREATE INDEX {index jobs_by_rare_state} ON {job_rows} (rare_state, position) WHERE rare_state IS NOT NULL;
+
 -- Room on each page lets a row's next version stay there, which spares the indexes.
 ALTER TABLE {flow_rows} SET (fillfactor = 70);
 ALTER TABLE {job_rows} SET (fillfactor = 50);

@@ -2,24 +2,27 @@
 --
 -- A session keeps its plans, and may make them while the tables are empty. So no statement here joins two sets: each
 -- looks its rows up by their whole key, and the entry points forbid the planner a sequential scan.
+--
+-- A query costs several times as much as a plain expression, so functions are called by assignment, not by PERFORM.
 
 CREATE FUNCTION {now_ms}() RETURNS bigint LANGUAGE sql
   RETURN floor(date_part('epoch', clock_timestamp()) * 1000)::bigint;
 
-CREATE FUNCTION {add_tally}(base jsonb, change jsonb, sign integer) RETURNS jsonb LANGUAGE plpgsql IMMUTABLE AS $$
+CREATE FUNCTION {add_to_key}(tally jsonb, key text, amount bigint) RETURNS jsonb LANGUAGE sql STABLE RETURN
+  jsonb_strip_nulls(tally || jsonb_build_object(key, nullif(coalesce((tally -> key)::bigint, 0) + amount, 0)));
+
+CREATE FUNCTION {add_tally}(base jsonb, change jsonb, sign integer) RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
 DECLARE
-  entries jsonb := jsonb_path_query_array(change, '$.keyvalue()');
-  key text;
-  amount bigint;
+  keys jsonb := jsonb_path_query_array(change, '$.keyvalue().key');
 BEGIN
-  -- Plain expressions, which cost far less than a query.
-  FOR i IN 0 .. jsonb_array_length(entries) - 1 LOOP
-    key := entries -> i ->> 'key';
-    amount := coalesce((base -> key)::bigint, 0) + sign * (change -> key)::bigint;
-    base := CASE amount WHEN 0 THEN base - key ELSE base || jsonb_build_object(key, amount) END;
+  FOR i IN 0 .. jsonb_array_length(keys) - 1 LOOP
+    base := {add_to_key}(base, keys ->> i, sign * (change -> (keys ->> i))::bigint);
   END LOOP;
   RETURN base;
 END $$;
+
+CREATE FUNCTION {if_rare}(state text) RETURNS text LANGUAGE sql IMMUTABLE
+  RETURN CASE WHEN state <> ALL ('{"pending", "enqueued", "running", "succeeded"}'::text[]) THEN state END;
 
 -- The parts of a write that can be huge. `update` is an object by index. The flow's row is locked, so its jobs stay put.
 CREATE FUNCTION {change_rows}(the_flow text, the_position bigint, w jsonb) RETURNS void LANGUAGE plpgsql AS $$
@@ -32,14 +35,13 @@ BEGIN
       FROM jsonb_array_elements(w -> 'discard') i));
   END IF;
   IF w ? 'insert' THEN
-    INSERT INTO {job_rows} (position, flow, idx, name, class, queue, spec, input, state, record, output)
-    SELECT the_position, the_flow, j.* FROM jsonb_to_recordset(w -> 'insert')
-      AS j(index integer, name text, class text, queue text, spec text, input text, state text, record text, output text)
-    ON CONFLICT DO NOTHING;
+    INSERT INTO {job_rows} (position, flow, idx, name, class, queue, spec, input, state, record, output, rare_state)
+    SELECT the_position, the_flow, j.*, {if_rare}(j.state) FROM jsonb_to_recordset(w -> 'insert')
+      AS j(index integer, name text, class text, queue text, spec text, input text, state text, record text, output text);
   END IF;
   IF changes IS NOT NULL THEN
-    UPDATE {job_rows} SET (state, record, output, log) = (
-      SELECT c ->> 'state', c ->> 'record',
+    UPDATE {job_rows} SET (state, rare_state, record, output, log) = (
+      SELECT c ->> 'state', {if_rare}(c ->> 'state'), c ->> 'record',
         CASE WHEN c ? 'output' THEN c ->> 'output' ELSE output END, CASE WHEN c ? 'log' THEN c ->> 'log' ELSE log END
       FROM (SELECT changes -> idx::text OFFSET 0) change(c))
     WHERE ctid = ANY (ARRAY(
@@ -116,6 +118,8 @@ BEGIN
   RETURN granted;
 END $$;
 
+CREATE FUNCTION {own_shard}() RETURNS integer LANGUAGE sql STABLE RETURN pg_backend_pid() % 1024;
+
 -- Each session adds to a shard of its own, so writers do not queue on a row. Shards cancel out only in sum, so a batch
 -- that removes flows folds them into shard -1, where zeros can be deleted.
 CREATE FUNCTION {add_to_totals}(change jsonb, fold boolean) RETURNS void LANGUAGE plpgsql AS $$
@@ -130,7 +134,7 @@ BEGIN
     GROUP BY key HAVING sum(amount) <> 0;
   ELSIF change <> '{}' THEN
     INSERT INTO {totals} AS t (shard, key, amount)
-    SELECT pg_backend_pid() % 1024, key, value::bigint FROM jsonb_each(change)
+    SELECT {own_shard}(), key, value::bigint FROM jsonb_each(change) ORDER BY key COLLATE "C"
     ON CONFLICT (shard, key) DO UPDATE SET amount = t.amount + excluded.amount;
   END IF;
 END $$;
@@ -156,8 +160,11 @@ DECLARE
   verdicts jsonb[];
   batch_tally jsonb := '{}';
   removed boolean := false;
+  nothing text;
 BEGIN
-  IF names IS NOT NULL THEN
+  IF cardinality(names) = 1 THEN
+    nothing := pg_advisory_xact_lock('{format}'::regclass::integer, hashtext(names[1]) & 511);
+  ELSIF names IS NOT NULL THEN
     PERFORM pg_advisory_xact_lock('{format}'::regclass::integer, bucket)
     FROM (SELECT DISTINCT hashtext(name) & 511 FROM unnest(names) name ORDER BY 1) buckets(bucket);
   END IF;
@@ -218,7 +225,7 @@ BEGIN
 
       IF w ? 'counters' AND NOT w ? 'create' THEN DELETE FROM {counters} WHERE flow = the_flow; END IF;
       IF w ?| ARRAY['discard', 'insert', 'update', 'counters'] THEN
-        PERFORM {change_rows}(the_flow, stored.position, w);
+        nothing := {change_rows}(the_flow, stored.position, w);
       END IF;
       new_counted := CASE WHEN w ? 'count' THEN {add_counts}(the_flow, w -> 'count') ELSE '[]' END;
 
@@ -227,7 +234,7 @@ BEGIN
       ELSIF own IS NOT NULL THEN
         UPDATE {leases} SET seq = seq + 1, counted = new_counted::text, body = own ->> 'body' WHERE id = own ->> 'id';
       END IF;
-      IF w ?| ARRAY['close', 'rewrite', 'open'] THEN PERFORM {change_leases}(the_flow, w); END IF;
+      IF w ?| ARRAY['close', 'rewrite', 'open'] THEN nothing := {change_leases}(the_flow, w); END IF;
       granted := false;
       IF w ?| ARRAY['leave', 'join'] THEN
         granted := {change_lines}(coalesce(w -> 'leave', '[]'), coalesce(w -> 'join', '[]'));
@@ -242,7 +249,7 @@ BEGIN
         new_tally := '{}';
         removed := true;
       END IF;
-      IF w ? 'notice' THEN PERFORM pg_notify((parse_ident('{format}'))[1], w ->> 'notice'); END IF;
+      IF w ? 'notice' THEN nothing := pg_notify((parse_ident('{format}'))[1], w ->> 'notice'); END IF;
       verdict := jsonb_build_object('is', 'ok', 'counted', new_counted, 'granted', granted);
       -- Tells the sender of a huge write that it is no repeat, so the rest of its rows are wanted.
       IF w ? 'partial' THEN verdict := verdict || '{"applied": true}'; END IF;
@@ -252,7 +259,7 @@ BEGIN
     verdicts[i + 1] := verdict;
   END LOOP;
 
-  PERFORM {add_to_totals}(batch_tally, removed);
+  nothing := {add_to_totals}(batch_tally, removed);
   RETURN to_jsonb(verdicts);
 END $$;
 

@@ -31,13 +31,13 @@ CREATE TABLE {flow_inputs} (
   input text NOT NULL
 );
 
--- No indexed column ever changes, so running a job touches no index. `position` is the flow's.
+-- A job that runs and succeeds changes no indexed column. `position` is the flow's. Each dialect adds `rare_state`.
 CREATE TABLE {job_rows} (
   position bigint NOT NULL,
   idx integer NOT NULL,
   state text NOT NULL,
   class text NOT NULL,
-  queue text NOT NULL,
+  queue {bytewise} NOT NULL,
   flow {bytewise} NOT NULL,
   name {bytewise} NOT NULL,
   record text NOT NULL,
@@ -49,6 +49,7 @@ CREATE TABLE {job_rows} (
 CREATE UNIQUE INDEX {index jobs_in_order} ON {job_rows} (position DESC, flow DESC, idx);
 -- A whole name can be too long for an entry of a PostgreSQL index.
 CREATE INDEX {index jobs_by_name} ON {job_rows} (substr(name, 1, 200), (-position));
+CREATE INDEX {index jobs_by_kind} ON {job_rows} (queue, substr(class, 1, 200));
 
 CREATE TABLE {counters} (
   flow {bytewise} NOT NULL,
