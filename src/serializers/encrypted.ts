@@ -1,19 +1,23 @@
 import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
 import type { Serializer, ValueContext } from '../engine/values/serializer.js';
 import { type KeyOptions, KeyRing, tampered } from './keys.js';
+import { RecentValues } from './recent.js';
 
 const CIPHER = 'aes-256-gcm';
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
 /** Nonces are drawn this many at a time, since a draw costs as much as encrypting a small value. */
 const NONCES_PER_DRAW = 256;
-/** Every job of a fan reads the same globals and the same parent's output, so short plain texts are remembered. */
-const REMEMBERED = { count: 64, length: 4096 };
+/**
+ * Setting up a cipher costs far more than running it on a short value. An output is mostly read by the worker that
+ * wrote it, and every job of a fan reads the same globals and parent, so this many characters are remembered.
+ */
+const REMEMBERED = { written: 1024 * 1024, read: 32 * 1024 };
 
 /** AES-256-GCM, with the value's place as associated data. */
 export function encrypted(options: KeyOptions): Serializer {
   const ring = new KeyRing('encrypted', options);
-  const recent = new Map<string, { place: string; text: string }>();
+  const [written, read] = [new RecentValues(REMEMBERED.written), new RecentValues(REMEMBERED.read)];
   let nonces = Buffer.alloc(0);
 
   function nextNonce(): Buffer {
@@ -39,20 +43,24 @@ export function encrypted(options: KeyOptions): Serializer {
     }
   }
 
+  function encrypt(text: string, place: string): string {
+    const nonce = nextNonce();
+    const cipher = createCipheriv(CIPHER, ring.writing, nonce).setAAD(Buffer.from(place));
+    const body = cipher.update(Buffer.from(text));
+    cipher.final();
+    return ring.prefix + Buffer.concat([nonce, body, cipher.getAuthTag()]).toString('base64url');
+  }
+
   return {
     encode(value, context) {
-      const nonce = nextNonce();
-      const cipher = createCipheriv(CIPHER, ring.writing, nonce).setAAD(Buffer.from(context.place));
-      const body = cipher.update(ring.inner.encode(value, context), 'utf8');
-      return ring.prefix + Buffer.concat([nonce, body, cipher.final(), cipher.getAuthTag()]).toString('base64url');
+      const text = ring.inner.encode(value, context);
+      const stored = encrypt(text, context.place);
+      written.add(stored, context.place, text);
+      return stored;
     },
     decode(stored, context) {
-      const isShort = stored.length <= REMEMBERED.length;
-      const known = isShort ? recent.get(stored) : undefined;
-      if (known?.place === context.place) return ring.inner.decode(known.text, context);
-      const text = decrypt(stored, context);
-      if (recent.size === REMEMBERED.count) recent.clear();
-      if (isShort) recent.set(stored, { place: context.place, text });
+      let text = written.get(stored, context.place) ?? read.get(stored, context.place);
+      if (text === undefined) read.add(stored, context.place, (text = decrypt(stored, context)));
       return ring.inner.decode(text, context);
     },
   };

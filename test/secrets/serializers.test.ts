@@ -142,6 +142,16 @@ test.each([encrypted, signed])('no change of one character goes unnoticed (%o)',
   }
 });
 
+test('a value that is remembered is still bound to its place, and reads the same once it is forgotten', () => {
+  const serializer = encrypted({ keys: [NEW] });
+  const stored = serializer.encode({ list: ['é🚀'] }, context());
+  expect(() => serializer.decode(stored, context('there'))).toThrow(SerializationError);
+  (serializer.decode(stored, context()) as { list: string[] }).list.pop();
+  expect(serializer.decode(stored, context())).toEqual({ list: ['é🚀'] });
+  for (let at = 0; at < 1000; at++) serializer.encode('x'.repeat(2000), context());
+  expect(serializer.decode(stored, context())).toEqual({ list: ['é🚀'] });
+});
+
 test('msgpack gives back every value that it accepts', () => {
   const serializer = msgpack();
   const anything = fc.anything({
