@@ -8,11 +8,30 @@ import { STORES } from './stores.ts';
 
 const fixture = (file: string) => readFileSync(new URL(`../fixtures/format-1/${file}`, import.meta.url), 'utf8');
 
+const NOW = Date.now();
+/** After its last flow was created, a fixture is finished within this time. */
+const BUILD_TIME = 60_000;
+const DAY = 86_400_000;
+
+/**
+ * What was due when a fixture was written must be due now. So the times of that day, as ISO 8601 or as milliseconds or
+ * microseconds since 1970, are moved back if the clock has not passed them.
+ */
+function backdate(text: string, writtenAt: number) {
+  const by = Math.max(0, writtenAt - NOW);
+  const move = (time: number) => (Math.abs(time - writtenAt) < DAY ? time - by : time);
+  return text
+    .replace(/(?<=\\u0000|[^\d.u])(\d{13})(?=(\d{3})?(?!\d))/g, (time) => String(move(Number(time))).padStart(13, '0'))
+    .replace(/\d{4}-\d\d-\d\dT[\d:.]{12}Z/g, (time) => new Date(move(Date.parse(time))).toISOString());
+}
+
 test.each(Object.entries(STORES))('format 1 on %s reads as it was written, and runs on', async (name, store) => {
   const server = await store.start();
   onTestFinished(() => server.stop());
-  await store.load(server.url, fixture(store.file));
-  const expected = JSON.parse(fixture(`${name}.expected.json`));
+  const shown = fixture(`${name}.expected.json`);
+  const writtenAt = Date.parse(JSON.parse(shown).flows[0].createdAt) + BUILD_TIME;
+  await store.load(server.url, backdate(fixture(store.file), writtenAt));
+  const expected = JSON.parse(backdate(shown, writtenAt));
   const gush = new Gush({ url: server.url, logger: 'silent', lockDuration: '2s' });
   onTestFinished(() => gush.close());
   gush.register(gushfile).schedule(...gushfile.SCHEDULE);
