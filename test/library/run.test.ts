@@ -1,5 +1,9 @@
+import { cpSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
 import { Flow } from 'gush';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { onEachBackend } from '../support/backends.ts';
 import { Boom, heldJob, Noop, refused, workflowOf } from './helpers.ts';
 
@@ -19,15 +23,6 @@ onEachBackend((backend) => {
     expect((await gush.run(other)).status).toBe('finished');
   });
 
-  test('run takes a flow that another copy of gush has made', async () => {
-    const { Flow: OtherFlow } = await import('../../dist/engine/client/flow.js?copy' as string);
-    const [maker, gush] = [backend.gush(), backend.gush().register(Noop)];
-    const flow = new OtherFlow(maker.runtime, (await maker.create(workflowOf((it) => it.run(Noop)))).state);
-    expect(flow).not.toBeInstanceOf(Flow);
-    expect((await gush.run(flow)).status).toBe('finished');
-    await refused(gush.run({ id: flow.id } as never), 'ValidationError', 'a flow from create() or find()');
-  });
-
   test('its signal stops the flow, and a second run resumes it', async () => {
     const { Held, started, release } = heldJob();
     const gush = backend.gush({ shutdownGrace: '30s' });
@@ -43,3 +38,23 @@ onEachBackend((backend) => {
     expect((await flow.job('Held')).attempts).toBe(1);
   });
 });
+
+onEachBackend(
+  (backend) => {
+    test('run takes a flow that another copy of gush has made', async () => {
+      const folder = mkdtempSync(join(tmpdir(), 'gush-copy-'));
+      onTestFinished(() => rmSync(folder, { recursive: true }));
+      for (const part of ['dist', 'package.json']) cpSync(part, join(folder, part), { recursive: true });
+      symlinkSync(resolve('node_modules'), join(folder, 'node_modules'));
+      const copy = createRequire(import.meta.url)(join(folder, 'dist/index.js'));
+      const maker = new copy.Gush({ url: backend.url, namespace: backend.namespace });
+      onTestFinished(() => maker.close());
+      const gush = backend.gush().register(Noop);
+      const flow = await maker.create(workflowOf((it) => it.run(Noop)));
+      expect(flow).not.toBeInstanceOf(Flow);
+      expect((await gush.run(flow)).status).toBe('finished');
+      await refused(gush.run({ id: flow.id } as never), 'ValidationError', 'a flow from create() or find()');
+    });
+  },
+  ['sqlite'],
+);
