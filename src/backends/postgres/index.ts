@@ -22,7 +22,7 @@ const openPostgres: OpenBackend = async (target, options) => {
     await db.close();
   };
   try {
-    await store.open(options.forMigration);
+    await store.open(options);
   } catch (error) {
     await close();
     throw error;

@@ -11,7 +11,7 @@ import {
   type Write,
 } from '../../engine/backend.js';
 import { BackendError } from '../../engine/errors.js';
-import { checkFormat } from '../format.js';
+import { checkFormat, type Opening } from '../format.js';
 import { upgradeScript } from '../sql/migrate.js';
 import { JOBS_OF_FLOW } from '../sql/rows.js';
 import { SqlStore } from '../sql/store.js';
@@ -44,9 +44,9 @@ export class PostgresStore extends SqlStore implements Store {
     this.#writer = new Writer(db);
   }
 
-  async open(forMigration = false): Promise<void> {
+  async open(opening: Opening): Promise<void> {
     this.#versionAtOpen = (await this.#db.session((client) => this.#inspect(client))).version;
-    checkFormat(this.#versionAtOpen, this.#db.address, forMigration);
+    checkFormat(this.#versionAtOpen, this.#db.address, opening);
     if (this.#versionAtOpen === 0) await this.#upgrade();
   }
 
@@ -105,7 +105,7 @@ export class PostgresStore extends SqlStore implements Store {
       await client.query(patiently('SELECT pg_advisory_xact_lock(hashtextextended($1, 0))', [this.#schema]));
       // Look again under the lock: another process may have been first.
       const { version, hasSchema } = await this.#inspect(client);
-      checkFormat(version, this.#db.address, true);
+      checkFormat(version, this.#db.address, { forMigration: true });
       // IF NOT EXISTS would still ask for the right to create schemas, which the owner of a ready one need not have.
       if (!hasSchema) await client.query(`CREATE SCHEMA ${pg.escapeIdentifier(this.#schema)}`);
       if (version < FORMAT_VERSION) await client.query(patiently(upgradeScript(this.#db.dialect, version)));

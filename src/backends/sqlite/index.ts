@@ -1,10 +1,11 @@
 import type { Backend, BackendOptions, OpenBackend, Target } from '../../engine/backend.js';
+import type { Opening } from '../format.js';
 import { Connection } from './connection.js';
 import { LeaseQueue } from './queue.js';
 import { SqliteStore } from './store.js';
 import { Watcher } from './watcher.js';
 
-type Options = Pick<BackendOptions, 'namespace' | 'forMigration'>;
+type Options = Pick<BackendOptions, 'namespace'> & Opening;
 
 const openSqlite: OpenBackend = (target, options) =>
   open((target as Extract<Target, { kind: 'sqlite' }>).path, options, () => Date.now());
@@ -27,7 +28,7 @@ async function open(path: string, options: Options, now: () => number): Promise<
     db.close();
   };
   try {
-    await store.open(options.forMigration);
+    await store.open(options);
   } catch (error) {
     await close();
     throw error;

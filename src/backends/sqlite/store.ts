@@ -8,7 +8,7 @@ import {
   type Verdict,
   type Write,
 } from '../../engine/backend.js';
-import { checkFormat } from '../format.js';
+import { checkFormat, type Opening } from '../format.js';
 import { upgradeScript } from '../sql/migrate.js';
 import { JOBS_OF_FLOW } from '../sql/rows.js';
 import { SqlStore } from '../sql/store.js';
@@ -32,10 +32,10 @@ export class SqliteStore extends SqlStore implements Store {
     this.#watcher = watcher;
   }
 
-  async open(forMigration = false): Promise<void> {
+  async open(opening: Opening): Promise<void> {
     const db = this.#db;
     this.#versionAtOpen = await db.attempt(() => this.#version());
-    checkFormat(this.#versionAtOpen, db.path, forMigration);
+    checkFormat(this.#versionAtOpen, db.path, opening);
     await db.attempt(() => {
       db.pragma('journal_mode = WAL');
       // A commit is then in the operating system's hands, so it outlives any process.
@@ -84,7 +84,7 @@ export class SqliteStore extends SqlStore implements Store {
     await this.#db.transact(() => {
       // Read again under the lock: another process may have been first.
       const version = this.#version();
-      checkFormat(version, this.#db.path, true);
+      checkFormat(version, this.#db.path, { forMigration: true });
       this.#db.exec(upgradeScript(this.#db.dialect, version));
     });
     return { from: this.#versionAtOpen, to: FORMAT_VERSION };
