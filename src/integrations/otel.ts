@@ -16,6 +16,7 @@ import {
 import type { Middleware, RunInfo } from '../engine/runtime/middleware.js';
 import { checkOptions } from '../engine/values/check.js';
 import { describeError } from '../engine/values/serializer.js';
+import { flowTags, jobTags } from './tags.js';
 
 export interface TracingOptions {
   /** The global one by default. */
@@ -36,7 +37,7 @@ export function tracing(options: TracingOptions = {}): Middleware {
 
     // A propagator would also store baggage, which may be private, and writes nothing unless one is registered.
     createFlow({ id, name, headers }) {
-      const attributes = { 'gush.flow.id': id, 'gush.flow.name': name };
+      const attributes = flowTags({ id, name });
       const span = tracer.startSpan(`create ${name}`, { kind: SpanKind.PRODUCER, attributes });
       span.end();
       if (!isSpanContextValid(span.spanContext())) return;
@@ -45,19 +46,13 @@ export function tracing(options: TracingOptions = {}): Middleware {
       if (traceState) headers.tracestate = traceState.serialize();
     },
 
-    async run(job, next, { class: jobClass, queue, flow }) {
+    async run(job, next, info) {
+      const { flow } = info;
       if (last?.flow.id !== flow.id || last.flow.headers.traceparent !== flow.headers.traceparent)
         last = { flow, parent: parentOf(flow) };
       const { parent } = last;
-      const attributes = {
-        'gush.flow.id': flow.id,
-        'gush.flow.name': flow.name,
-        'gush.job.name': job.name,
-        'gush.job.class': jobClass,
-        'gush.job.attempt': job.attempt,
-        'gush.queue': queue,
-      };
-      const span = tracer.startSpan(jobClass, { kind: SpanKind.CONSUMER, attributes }, parent);
+      const attributes = jobTags(flow, job, info);
+      const span = tracer.startSpan(info.class, { kind: SpanKind.CONSUMER, attributes }, parent);
       try {
         await context.with(trace.setSpan(parent, span), next);
       } catch (error) {

@@ -1,6 +1,7 @@
 import { captureException, flush } from '@sentry/node';
 import { type Gush, isGush } from '../engine/client/gush.js';
 import { refuse } from '../engine/values/check.js';
+import { flowTags, jobTags } from './tags.js';
 
 /**
  * Sends each job's final failure to the Sentry client of this process, tagged with its flow and job and without its
@@ -11,21 +12,11 @@ export function reportFailures(gush: Gush): () => void {
   const stops = [
     gush.on('job.failed', ({ flow, job, error }) => {
       // A map or sub-workflow that fails with a job inside it only repeats that job's error.
-      if (job.origin !== undefined) return;
-      const tags = {
-        'gush.flow.id': flow.id,
-        'gush.flow.name': flow.name,
-        'gush.job.name': job.name,
-        'gush.job.class': job.class,
-        'gush.job.attempt': job.attempt,
-        'gush.queue': job.queue,
-      };
-      captureException(error, { tags });
+      if (job.origin === undefined) captureException(error, { tags: jobTags(flow, job, job) });
     }),
     gush.on('flow.failed', ({ flow, error }) => {
       // Only a failure of the flow's own, such as its timeout, names no job.
-      if (error && !('job' in error))
-        captureException(error, { tags: { 'gush.flow.id': flow.id, 'gush.flow.name': flow.name } });
+      if (error && !('job' in error)) captureException(error, { tags: flowTags(flow) });
     }),
     // The process is likely to exit next.
     gush.on('worker.stopped', () => flush()),

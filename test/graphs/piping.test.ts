@@ -1,4 +1,4 @@
-import type { Ref } from 'gush';
+import { paramsMatch, type Ref } from 'gush';
 import { expect, test } from 'vitest';
 import { memoryGush, onEachBackend } from '../support/backends.ts';
 import { Boom, byName, finish, Ok, Skip, workflow } from './helpers.ts';
@@ -64,4 +64,15 @@ onEachBackend((backend) => {
     expect(await byName(flow, 'params')).toMatchObject({ c3: { value: 3 }, c19: { value: 19 } });
     expect((await gush.findJobs({})).find(({ name }) => name === 'c4')!.params).toEqual({ value: 4 });
   });
+});
+
+test('an admission rule does not judge a piped param by the null in its place', async () => {
+  const made = workflow((w) => w.run(Ok, give({ own: 1, piped: w.run(Skip) })));
+  const admitting = (conditions: object) => {
+    const gush = memoryGush();
+    gush.admit(Ok, paramsMatch({ value: conditions }));
+    return gush.create(made);
+  };
+  await expect(admitting({ piped: 'pro' })).rejects.toThrow('An admission rule of Ok reads params.value.piped');
+  expect((await admitting({ own: 1 })).counts.total).toBe(2);
 });

@@ -158,3 +158,13 @@ test('cancel with compensate takes up an undoing that was cancelled', async () =
   await (await flow.cancel()).cancel({ compensate: true });
   expect((await flow.wait(WAIT)).status).toBe('compensated');
 });
+
+test('a sub-workflow that is reached only after a failure is undone too', async () => {
+  const undone: unknown[] = [];
+  const Undo = job('UndoLate', ({ payloads }) => void undone.push(payloads[0]!.output));
+  const Child = workflow((w) => w.run(Ok, { name: 'book', compensate: Undo }), { storedAs: 'Child' });
+  const flow = await begin(workflow((w) => [w.run(Boom), w.run(Child, { after: w.gate('later') })]));
+  await until(flow, { Boom: 'failed' });
+  await flow.approve('later');
+  expect([(await flow.wait()).status, undone]).toEqual(['compensated', ['Child/book']]);
+});

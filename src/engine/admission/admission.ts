@@ -1,4 +1,5 @@
 import { type AnyClass, isJobClass, isRunnableClass, storedName } from '../definition/classes.js';
+import { hidePiped } from '../definition/ref.js';
 import { AdmissionRejectedError, AdmissionSkippedError } from '../errors.js';
 import type { Middleware } from '../runtime/middleware.js';
 import { checkFunction, checkOptions, checkTime, refuse } from '../values/check.js';
@@ -60,9 +61,10 @@ export function admission(runnable: AnyClass, rules: AdmissionRule[], now: () =>
     return {
       async create(job) {
         if (job.class !== name) return;
+        const params = job.piped.length > 0 ? structuredClone(job.params) : job.params;
         const { skip, waitUntil } = await judge(
           rules,
-          { class: name, params: job.params, args: [] },
+          hidePiped({ class: name, params, args: [] }, job.piped, `An admission rule of ${name}`),
           job.waitUntil?.getTime() ?? now(),
         );
         if (skip !== undefined && job.isAlone) throw skipped(skip);

@@ -1,6 +1,6 @@
 /** Ready-made admission rules. */
-import { cronTimes } from '../schedules/schedule.js';
 import { checkArray, checkChoice, checkFunction, checkName, checkOptions, refuse } from '../values/check.js';
+import { cronTimes } from '../values/cron.js';
 import { propertyTest } from '../values/properties.js';
 import type { AdmissionRule, Candidate, Ruling } from './admission.js';
 

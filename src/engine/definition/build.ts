@@ -1,5 +1,5 @@
 import { DefinitionError, ValidationError } from '../errors.js';
-import { checkArray, checkBoolean, checkName } from '../values/check.js';
+import { checkArray, checkBoolean, checkName, isThenable } from '../values/check.js';
 import { parsePositiveDuration } from '../values/duration.js';
 import { suggestion } from '../values/suggest.js';
 import { Builder } from './builder.js';
@@ -40,7 +40,8 @@ export async function buildWorkflow(workflow: WorkflowClass, args: unknown[], ou
   if (typeof instance.configure !== 'function') {
     throw new DefinitionError(`${name} has no configure() method. Add one that calls this.run().`);
   }
-  const returned = await instance.configure(...(args as never[]));
+  let returned = instance.configure(...(args as never[]));
+  if (isThenable(returned)) returned = await returned;
   context.builder = undefined;
   const blueprint = await builder.finish(returned);
   if (site.params) checkParamNames(name, Object.keys(site.params), blueprint);

@@ -1,14 +1,13 @@
 import { DefinitionError } from '../errors.js';
 import * as check from '../values/check.js';
-import { type AnyClass, isJobClass, isRunnableClass, makeJob, storedName } from './classes.js';
+import { type AnyClass, isJobClass, isRunnableClass, storedName } from './classes.js';
 import { EXTERNAL_BEHAVIOUR, EXTERNAL_OPTIONS, parseExternal } from './external.js';
-import type { JobClass } from './job.js';
 import { parseMap } from './map.js';
 import { handDown, inheritedOptions, JOB_OPTIONS, parseBehaviour } from './options.js';
 import { Outline } from './outline.js';
-import { type FoundRef, isRef, Ref, takeRefs } from './ref.js';
-import { validate } from './schema.js';
-import { checkPerform, hasOwnSay, personalize, type Proposal, type Site, situate } from './site.js';
+import { type FoundRef, isRef, type Path, Ref, takeRefs } from './ref.js';
+import { consult, hasOwnSay, review } from './review.js';
+import { checkPerform, type Site, situate } from './site.js';
 import { type Behaviour, type Blueprint, type JobInput, type JobSpec, type NewJob, withoutOmitted } from './spec.js';
 
 const BLOCK_OPTIONS = [...JOB_OPTIONS, 'after', 'before'];
@@ -214,50 +213,19 @@ export class Builder {
     // Encoding now, not at the end, keeps each job's values as they were when a loop reuses an object.
     if (input) job.input = this.#site.codec.encode(input, job.name, 'input');
     if (isJobClass(runnable)) {
-      if (this.#site.review || 'params' in runnable)
-        this.#pending.push(() => this.#review(job, runnable, refs.some(isInParams)));
-      if (!spec.map && hasOwnSay(runnable)) this.#pending.push(() => this.#personalize(job, runnable, refs));
+      const site = this.#site;
+      if (site.review || 'params' in runnable)
+        this.#pending.push(() => review(job, runnable, inParams(refs), runnable === this.#workflow, site));
+      if (!spec.map && hasOwnSay(runnable)) this.#pending.push(() => consult(job, runnable, inParams(refs), site));
     }
     this.#jobs.push(job);
     return ref;
-  }
-
-  async #review(job: NewJob, jobClass: JobClass, isPiped: boolean): Promise<void> {
-    const input = this.#inputOf(job);
-    const { name, spec } = job;
-    const waitUntil = spec.waitUntil === undefined ? undefined : new Date(spec.waitUntil);
-    const isAlone = jobClass === this.#workflow;
-    const proposal: Proposal = {
-      name,
-      class: job.class,
-      isAlone,
-      params: input.params ?? {},
-      waitUntil,
-      skip: undefined,
-    };
-    await this.#site.review?.(proposal);
-    if (proposal.waitUntil !== undefined) spec.waitUntil = check.checkTime(proposal.waitUntil, `waitUntil of ${name}`);
-    if (proposal.skip !== undefined) spec.skip = this.#site.codec.encode(proposal.skip, name, 'reason');
-    let params = check.checkObject(proposal.params, `params of ${job.name}`);
-    if ('params' in jobClass && !isPiped) params = await validate(jobClass.params, params, 'params', job.name);
-    job.input = this.#site.codec.encode({ ...input, params }, job.name, 'input');
-  }
-
-  async #personalize(job: NewJob, jobClass: JobClass, piped: FoundRef[]): Promise<void> {
-    const site = this.#site;
-    const params = { ...site.globals, ...this.#inputOf(job).params };
-    const facts = { params, name: job.name, workflowId: site.flowId, item: undefined, index: undefined };
-    personalize(job, await makeJob(jobClass, facts, site.instantiate), site, piped);
   }
 
   #complete(job: NewJob): void {
     situate(job, this.#site);
     if (job.spec.when === 'succeeded') job.spec.when = undefined;
     if (job.spec.when) this.#handlers.push(job);
-  }
-
-  #inputOf(job: NewJob): JobInput {
-    return job.input ? this.#site.codec.decode(job.input, job.name, 'input') : {};
   }
 
   #place(ref: Ref, { after, before }: Options, isEmpty: boolean): void {
@@ -277,4 +245,5 @@ export class Builder {
 const argsOf = (name: string, { args }: Options): unknown[] =>
   withoutOmitted(check.checkArray(args ?? [], `args of ${name}`));
 
-const isInParams = ({ path }: FoundRef): boolean => path[0] === 'params';
+const inParams = (refs: FoundRef[]): Path[] =>
+  refs.flatMap(({ path: [part, ...path] }) => (part === 'params' ? [path] : []));

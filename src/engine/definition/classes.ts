@@ -5,7 +5,7 @@ import type { WorkflowClass } from './workflow.js';
 /** Registered symbols rather than `instanceof`, since a project may hold two copies of gush. */
 export const KIND: unique symbol = Symbol.for('gush.kind');
 export const CONTEXT: unique symbol = Symbol.for('gush.context');
-export const CONSTRUCT: unique symbol = Symbol.for('gush.construct');
+const CONSTRUCT: unique symbol = Symbol.for('gush.construct');
 /** Marks a job of gush's own, which the `instantiate` setting knows nothing of. */
 export const BUILT_IN: unique symbol = Symbol.for('gush.builtIn');
 

@@ -1,7 +1,8 @@
 import { DefinitionError } from '../errors.js';
 import { checkInteger, checkName, LONGEST_NAME, refuse, storableText } from '../values/check.js';
-import { type AnyClass, isJobClass, makeJob, storedName } from './classes.js';
-import { hasOwnSay, personalize, type Site, situate, tooManyJobs } from './site.js';
+import { type AnyClass, isJobClass, storedName } from './classes.js';
+import { consult, hasOwnSay } from './review.js';
+import { type Site, situate, tooManyJobs } from './site.js';
 import type { Behaviour, Blueprint, JobInput, MapSpec, NewJob } from './spec.js';
 
 function parseTolerance(value: unknown, what: string): MapSpec['tolerate'] {
@@ -68,11 +69,8 @@ export async function buildItems(
       spec: { ...map.behaviour, item: index, kind: map.of === 'workflow' ? 'workflow' : undefined },
       input: site.codec.encode({ item }, itemName, 'input'),
     };
-    if (isJobClass(runnable) && hasOwnSay(runnable)) {
-      const params = { ...site.globals, ...input.params };
-      const facts = { params, name: itemName, workflowId: site.flowId, item, index };
-      personalize(job, await makeJob(runnable, facts, site.instantiate), site);
-    }
+    if (isJobClass(runnable) && hasOwnSay(runnable))
+      await consult(job, runnable, [], site, { params: input.params, item });
     situate(job, site);
     jobs.push(job);
   }

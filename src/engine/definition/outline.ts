@@ -3,7 +3,7 @@ import { refuse } from '../values/check.js';
 import { append, toRanges } from '../values/ranges.js';
 import { suggestion } from '../values/suggest.js';
 import { type AnyClass, isRunnableClass, storedName } from './classes.js';
-import { type FoundRef, isRef, Ref } from './ref.js';
+import { isRef, type Path, Ref } from './ref.js';
 import { type Site, tooManyJobs } from './site.js';
 import type { Blueprint, NewJob, Source } from './spec.js';
 import { Wiring } from './wiring.js';
@@ -23,7 +23,7 @@ export class Outline {
   readonly #byClass = new Map<AnyClass, number[]>();
   readonly #uses = new Map<string, number>();
   readonly #links: { ref: Ref; side: Side; neighbours: unknown }[] = [];
-  readonly #pipes: { job: number; from: Ref | AnyClass; path: FoundRef['path'] }[] = [];
+  readonly #pipes: { job: number; from: Ref | AnyClass; path: Path }[] = [];
   readonly #classGroups = { after: new Map<AnyClass, number>(), before: new Map<AnyClass, number>() };
   #lastList: { items: unknown[]; ref?: Ref } | undefined;
 
@@ -65,7 +65,7 @@ export class Outline {
     this.#links.push({ ref, side, neighbours: snapshot });
   }
 
-  pipe(ref: Ref, from: Ref | AnyClass, path: FoundRef['path']): void {
+  pipe(ref: Ref, from: Ref | AnyClass, path: Path): void {
     this.place(ref, 'after', from);
     this.#pipes.push({ job: ref.entry, from, path });
   }

@@ -1,5 +1,6 @@
 import { DefinitionError } from '../errors.js';
 import { checkBoolean, checkOptions, refuse } from '../values/check.js';
+import { pathOf } from '../values/json.js';
 import type { Step } from '../values/pick.js';
 
 const IS_REF = Symbol.for('gush.ref');
@@ -63,16 +64,31 @@ export function isRef(value: unknown): value is Ref {
   return typeof value === 'object' && value !== null && IS_REF in value;
 }
 
+export type Path = (string | number)[];
+
 export interface FoundRef {
   ref: Ref;
-  path: (string | number)[];
+  path: Path;
 }
 
 /** Defines the part of `root` at a path that `takeRefs` found. */
-export function defineAt(root: object, path: FoundRef['path'], part: PropertyDescriptor): void {
+export function defineAt(root: object, path: Path, part: PropertyDescriptor): void {
   type Holder = Record<string | number, unknown>;
   const holder = path.slice(0, -1).reduce((outer, key) => outer[key] as Holder, root as Holder);
   Object.defineProperty(holder, path.at(-1)!, { enumerable: true, configurable: true, ...part });
+}
+
+/** Makes it an error to read the params that are still to be piped, since the null in their place would pass for data. */
+export function hidePiped<T extends { params: unknown }>(holder: T, piped: readonly Path[], reader: string): T {
+  for (const path of piped) {
+    const get = (): never => {
+      throw new DefinitionError(
+        `${reader} reads ${pathOf('params', path)}, which is piped and has no value yet. Run the job in a sub-workflow that takes the value as an argument.`,
+      );
+    };
+    defineAt(holder, ['params', ...path], { get });
+  }
+  return holder;
 }
 
 /** Deeper values are left to the serializer, which reports cycles and stray references. */
@@ -80,7 +96,7 @@ const DEEPEST_REF = 32;
 
 /** A copy of the value with null in place of each reference, which is added to `found`; the value itself if none. */
 export function takeRefs<T>(root: T, found: FoundRef[], mostParts: number): T {
-  const path: (string | number)[] = [];
+  const path: Path = [];
   let parts = 0;
   const visit = (value: unknown): unknown => {
     if (typeof value !== 'object' || value === null || path.length > DEEPEST_REF) return value;

@@ -1,11 +1,10 @@
 import { DefinitionError, LimitError } from '../errors.js';
-import { checkOptions, refuse, storableText } from '../values/check.js';
-import { pathOf } from '../values/json.js';
+import { refuse, storableText } from '../values/check.js';
 import type { Codec } from '../values/serializer.js';
-import { type AnyClass, construct, CONTEXT, type Instantiate } from './classes.js';
+import { type AnyClass, construct, type Instantiate } from './classes.js';
 import type { Job, JobClass, JobFacts } from './job.js';
-import { inherit, JOB_OPTIONS, parseBehaviour } from './options.js';
-import { defineAt, type FoundRef } from './ref.js';
+import { inherit } from './options.js';
+import type { Path } from './ref.js';
 import type { Behaviour, NewJob } from './spec.js';
 
 /** Where a graph is being built: for a new flow, or for a job that becomes a sub-graph. */
@@ -37,6 +36,8 @@ export interface Proposal {
   /** It is the one job of an `enqueue`. */
   readonly isAlone: boolean;
   params: Record<string, unknown>;
+  /** Where `params` holds null for the output of another job. */
+  readonly piped: readonly Path[];
   waitUntil: Date | undefined;
   /** A reason, to have the job skipped when its turn comes. */
   skip: string | undefined;
@@ -62,25 +63,6 @@ export function labelOf(job: Job): string | undefined {
   if (label === undefined || label === null) return undefined;
   if (typeof label !== 'string') refuse(`What label() of ${job.name} returns`, 'a text', label);
   return storableText(label.slice(0, LONGEST_LABEL));
-}
-
-export function hasOwnSay(jobClass: JobClass): boolean {
-  return 'workerOptions' in jobClass.prototype || 'label' in jobClass.prototype;
-}
-
-/** Asks an instance for its `workerOptions()` and `label()`. A label that needs piped params waits for the run. */
-export function personalize(job: NewJob, instance: Job, site: Site, piped: FoundRef[] = []): void {
-  for (const { path } of piped) {
-    const get = (): never => {
-      throw new DefinitionError(
-        `workerOptions() of ${job.name} reads ${pathOf('params', path.slice(1))}, which is piped and has no value yet. Run the job in a sub-workflow that takes the value as an argument.`,
-      );
-    };
-    defineAt(instance[CONTEXT]!, path, { get });
-  }
-  const options = checkOptions(instance.workerOptions?.() ?? {}, JOB_OPTIONS, `workerOptions() of ${job.name}`);
-  parseBehaviour(options, job.name, site.mention, job.spec);
-  if (piped.length === 0) job.label = labelOf(instance);
 }
 
 /** Gives a job what it takes from its surroundings. Its queue has a column of its own. */

@@ -12,6 +12,7 @@ import type { Node } from '../rules/model.js';
 import { runThrough } from '../runtime/middleware.js';
 import type { ResourceScope } from '../runtime/resources.js';
 import type { Runtime } from '../runtime/runtime.js';
+import { isThenable } from '../values/check.js';
 import type { Codec } from '../values/serializer.js';
 import { Context, type Host, type Order } from './context.js';
 import { expandMap, expandWorkflow, siteInside } from './expansion.js';
@@ -33,9 +34,6 @@ class BareJob extends Job {
   static readonly [BUILT_IN] = true;
   perform!: () => unknown;
 }
-
-const isThenable = (value: unknown): value is PromiseLike<unknown> =>
-  typeof (value as PromiseLike<unknown> | null)?.then === 'function';
 
 export class Execution {
   readonly #runtime: Runtime;

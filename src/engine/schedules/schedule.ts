@@ -1,7 +1,6 @@
 /** What a schedule is, and which of its times are owed. No I/O. */
-import { createRequire } from 'node:module';
-import { DefinitionError } from '../errors.js';
 import { checkChoice, checkName, checkObject, checkOptions, refuse } from '../values/check.js';
+import { cronTimes } from '../values/cron.js';
 import { type Duration, parseDuration, parseTtl, type Ttl } from '../values/duration.js';
 
 export interface ScheduleOptions<Args = readonly unknown[]> {
@@ -56,27 +55,6 @@ export interface ScheduleState {
 /** Without `catchUp`, a time still fires this late, which covers a restart. */
 const GRACE = 60_000;
 const MOST_OWED = 100;
-
-/** `owner` names the schedule or rule in errors. */
-export function cronTimes(cron: unknown, timezone: string, owner: string): Schedule['next'] {
-  // Loaded only now, since it is slow to load and most Gushfiles have no schedule.
-  const { CronExpressionParser } = createRequire(import.meta.url)('cron-parser') as typeof import('cron-parser');
-  if (typeof cron !== 'string' || !/^(@\w+|(\S+\s+){4,5}\S+)$/.test(cron.trim())) {
-    refuse(`cron of ${owner}`, "five fields, such as '30 2 * * *', or six with seconds first", cron);
-  }
-  const next = (after: number): number =>
-    CronExpressionParser.parse(cron.trim(), { currentDate: new Date(after), tz: timezone, hashSeed: owner })
-      .next()
-      .getTime();
-  try {
-    next(Date.now());
-  } catch (cause) {
-    const why = (cause as Error).message;
-    if (why.includes('timezone')) refuse(`timezone of ${owner}`, "an IANA name such as 'Europe/Warsaw'", timezone);
-    throw new DefinitionError(`The cron '${cron}' of ${owner} is not valid: ${why}.`, { cause });
-  }
-  return next;
-}
 
 export function defineSchedule(name: string, workflow: string, given: unknown): Schedule {
   const what = `the schedule ${checkName(name, "A schedule's name")}`;

@@ -11,6 +11,10 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return Object.prototype.toString.call(value) === '[object Object]';
 }
 
+export function isThenable(value: unknown): value is PromiseLike<unknown> {
+  return typeof (value as PromiseLike<unknown> | null)?.then === 'function';
+}
+
 export function checkObject(value: unknown, what: string): Record<string, unknown> {
   return isRecord(value) ? value : refuse(what, 'an object', value);
 }
