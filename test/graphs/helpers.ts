@@ -1,5 +1,6 @@
-import { type Flow, type Gush, Job, type JobData, Workflow } from 'gush';
+import { type Flow, type Gush, Job, type JobData, type Workflow } from 'gush';
 import { expect } from 'vitest';
+import { untilAborted, workflowOf } from '../library/helpers.ts';
 import { memoryGush } from '../support/backends.ts';
 
 export const WAIT = { timeout: '30s' };
@@ -33,34 +34,16 @@ export class Skip extends Job {
 /** Runs until it is told to stop. */
 export class Hang extends Job {
   perform() {
-    return new Promise((_, reject) => {
-      if (this.signal.aborted) reject(this.signal.reason);
-      this.signal.addEventListener('abort', () => reject(this.signal.reason));
-    });
+    return untilAborted(this);
   }
 }
-
-let made = 0;
 
 /** A workflow class with this `configure` and these static members. */
 export function workflow(configure: (w: Workflow, ...args: any[]) => unknown, statics: object = {}) {
-  class Made extends Workflow {
-    static storedAs = `Flow${++made}`;
-    configure(...args: any[]) {
-      return configure(this, ...args);
-    }
-  }
-  return Object.assign(Made, statics);
+  return Object.assign(workflowOf(configure), statics);
 }
 
-export function job(name: string, perform: (job: Job<any, any>) => unknown) {
-  return class extends Job<any, any> {
-    static storedAs = name;
-    perform() {
-      return perform(this);
-    }
-  };
-}
+export { jobOf as job } from '../library/helpers.ts';
 
 export async function begin(made: ReturnType<typeof workflow>, gush: Gush = memoryGush(), concurrency = 5) {
   const flow = await gush.start(made);

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { gaugedJob } from '../library/helpers.ts';
 import { latch, onEachBackend } from '../support/backends.ts';
 import { begin, byName, finish, job, Ok, Skip, states, until, WAIT, workflow } from './helpers.ts';
 
@@ -35,22 +36,14 @@ onEachBackend((backend) => {
   });
 
   test('concurrency holds across workers, and is used in full', async () => {
-    const full = latch();
-    let [busy, most] = [0, 0];
-    const Counted = job('Counted', async () => {
-      most = Math.max(most, ++busy);
-      if (busy === 3) full.open();
-      await full.opened;
-      await new Promise(setImmediate);
-      busy--;
-    });
-    await backend.gush().register(Counted).worker();
+    const { Gauged, most } = gaugedJob(3);
+    await backend.gush().register(Gauged).worker();
     const over = Array.from({ length: 60 }, (_, at) => at);
     const flow = await finish(
-      workflow((w) => w.map(Counted, { over, concurrency: 3 })),
+      workflow((w) => w.map(Gauged, { over, concurrency: 3 })),
       backend.gush(),
     );
-    expect([flow.counts.succeeded, most]).toEqual([61, 3]);
+    expect([flow.counts.succeeded, most()]).toEqual([61, 3]);
   });
 });
 

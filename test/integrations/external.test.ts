@@ -1,10 +1,9 @@
 import { type ExternalOptions, Job, Workflow } from 'gush';
 import { runWorkflow } from 'gush/testing';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { eventually } from '../library/helpers.ts';
 import { latch, memoryGush, onEachBackend } from '../support/backends.ts';
 import { plainQueue } from '../support/foreign.ts';
-
-const eventually = (check: () => unknown) => vi.waitFor(check, { timeout: 30_000, interval: 20 });
 
 class Lone extends Workflow {
   configure(options: ExternalOptions) {

@@ -4,10 +4,10 @@ import { join } from 'node:path';
 import { inspect } from 'node:util';
 import { Gush, Job } from 'gush';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { eventually } from '../library/helpers.ts';
 import { memoryGush, onEachBackend } from '../support/backends.ts';
 import { newSecret, startReceiver as start } from '../support/receiver.ts';
 
-const eventually = (check: () => unknown) => vi.waitFor(check, { timeout: 30_000, interval: 20 });
 const startReceiver = (answer: Parameters<typeof start>[0] = () => 204) => start(answer, onTestFinished);
 
 class Pay extends Job<{ card?: string }> {

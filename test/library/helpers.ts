@@ -47,6 +47,20 @@ export function heldJob(name = 'Held', options?: JobOptions) {
   return { Held, started: started.opened, aborted: aborted.opened, release: released.open };
 }
 
+/** A job that waits until `width` of it run at once, and notes the most that ever did. */
+export function gaugedJob(width: number) {
+  const full = latch();
+  let [running, most] = [0, 0];
+  const Gauged = jobOf('Gauged', async () => {
+    most = Math.max(most, ++running);
+    if (running === width) full.open();
+    await full.opened;
+    await new Promise(setImmediate);
+    running--;
+  });
+  return { Gauged, most: () => most };
+}
+
 export function untilAborted({ signal }: Job): Promise<never> {
   return new Promise((_, reject) => {
     signal.throwIfAborted();

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { latch, onEachBackend } from '../support/backends.ts';
-import { between, eventually, heldJob, jobOf, Noop, working, workflowOf } from './helpers.ts';
+import { onEachBackend } from '../support/backends.ts';
+import { between, eventually, gaugedJob, heldJob, jobOf, Noop, working, workflowOf } from './helpers.ts';
 
 onEachBackend((backend) => {
   test('D starts while slow C still runs', async () => {
@@ -16,18 +16,10 @@ onEachBackend((backend) => {
   });
 
   test('a worker runs as many jobs at once as its concurrency, over all its queues', async () => {
-    const full = latch();
-    let [running, most] = [0, 0];
-    const Count = jobOf('Count', async () => {
-      most = Math.max(most, ++running);
-      if (running === 3) full.open();
-      await full.opened;
-      await new Promise(setImmediate);
-      running--;
-    });
-    const Wide = workflowOf((flow) => Array.from({ length: 20 }, (_, at) => flow.run(Count, { queue: `q${at % 2}` })));
+    const { Gauged, most } = gaugedJob(3);
+    const Wide = workflowOf((flow) => Array.from({ length: 20 }, (_, at) => flow.run(Gauged, { queue: `q${at % 2}` })));
     await (await (await working(backend.gush({ concurrency: 3 }))).start(Wide)).result();
-    expect(most).toBe(3);
+    expect(most()).toBe(3);
   });
 
   test('a worker takes only from its queues, and the job says what it waits for', async () => {

@@ -7,11 +7,6 @@ export function append(ranges: Ranges, first: number, last = first): Ranges {
   return ranges;
 }
 
-export function appendAll(ranges: Ranges, more: Ranges): Ranges {
-  for (let at = 0; at < more.length; at += 2) append(ranges, more[at]!, more[at + 1]);
-  return ranges;
-}
-
 export function toRanges(indexes: Iterable<number>): Ranges {
   const ranges: Ranges = [];
   for (const index of indexes) append(ranges, index);
