@@ -82,3 +82,16 @@ test('a second resource of one name is refused', () => {
       .resource('db', () => 2),
   ).toThrow('already a resource "db"');
 });
+
+test("a worker's resource that is made late fails a job that does not await it, rather than read as empty", async () => {
+  let tries = 0;
+  const gush = memoryGush().resource('flags', async () => {
+    if (++tries === 1) throw new Error('not yet');
+    return { isOn: true };
+  });
+  await gush.worker();
+  const Read = jobOf('Read', (job) => (job.use('flags') as { isOn: boolean }).isOn);
+  const flow = await gush.enqueue(Read, { retries: 1, backoff: '10ms' });
+  expect(await flow.result()).toBe(true);
+  expect((await flow.job('Read')).history[0]!.error!.message).toContain("await this.use('flags')");
+});

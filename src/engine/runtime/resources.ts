@@ -1,5 +1,5 @@
 import type { ResourceOf } from '../definition/job.js';
-import { DefinitionError } from '../errors.js';
+import { DefinitionError, GushError } from '../errors.js';
 import { checkChoice, checkFunction, checkName, checkOptions } from '../values/check.js';
 import { suggestion } from '../values/suggest.js';
 
@@ -34,6 +34,18 @@ export function defineResource(
   });
 }
 
+/** A job expects a worker's resource itself, and would read undefined from a promise of one that is made late. */
+function onlyAwaitable(pending: Promise<unknown>, name: string): unknown {
+  const get = (_: unknown, key: string | symbol): unknown => {
+    if (key === 'then' || key === 'catch' || key === 'finally') return pending[key].bind(pending);
+    if (typeof key === 'symbol') return undefined;
+    throw new GushError(
+      `The resource ${name} failed as the worker started, and is being made again. To wait for it, write: await this.use('${name}').`,
+    );
+  };
+  return new Proxy({}, { get });
+}
+
 /** The resources made for one worker or, given that as `outer`, for one attempt. */
 export class ResourceScope {
   readonly #resources: Map<string, Resource>;
@@ -66,7 +78,10 @@ export class ResourceScope {
     }
     if (users.includes(name))
       throw new DefinitionError(`Resources depend on each other: ${[...users, name].join(' → ')}.`);
-    if (resource.scope === 'worker' && this.#outer) return this.#outer.use(name, users);
+    if (resource.scope === 'worker' && this.#outer) {
+      const value = this.#outer.use(name, users);
+      return value instanceof Promise ? onlyAwaitable(value, name) : value;
+    }
     if (resource.scope === 'job' && !this.#outer) {
       throw new DefinitionError(
         `The worker's resource ${users.at(-1)} cannot use ${name}, which lasts only for one job.`,
