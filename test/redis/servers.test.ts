@@ -63,7 +63,9 @@ test('TLS works by option and by URL, and an unknown certificate is refused', as
   await exercise(await open(redis.connection));
   const { stdout } = await inProcess(redis.url, USE_EVERYTHING, { NODE_EXTRA_CA_CERTS: redis.caFile });
   expect(stdout).toBe('l\n');
-  await expect(open(redis.url)).rejects.toThrow(/self.signed certificate/);
+  for (const url of [redis.url, redis.url.replace('rediss', 'REDISS'), ` ${redis.url}`]) {
+    await expect(open(url)).rejects.toThrow(/self.signed certificate/);
+  }
 });
 
 test('databases of one server are apart, and one that does not exist is refused', async () => {

@@ -19,6 +19,7 @@ import {
   range,
   under,
 } from '../../dist/contract/samples.js';
+import { plainQueue } from '../support/foreign.ts';
 import { startPostgres } from '../support/postgres.ts';
 import { startProxy } from '../support/proxy.ts';
 
@@ -182,6 +183,13 @@ test('after a migration, a role that may only change rows can work', async () =>
   await modest.queue.add([{ id: 'd', queue: 'q', priority: 0, leases: ['l'] }]);
   expect(await modest.queue.consume('q').take()).toMatchObject({ leases: ['l'] });
   await expect(open({ url })).rejects.toMatchObject({ transient: false, message: expect.stringContaining('Grant') });
+});
+
+test("another's BullMQ queue is reached through a URL that has options of its own", async () => {
+  const { address, size } = await plainQueue(server.url, { queue: 'images', schema: 'theirs' }, onTestFinished);
+  const { foreign } = await open({ url: `${server.url}?options=-c%20work_mem%3D8MB` });
+  await foreign!.add(address, 'job', 'resize', '{}');
+  expect([await foreign!.read(address, 'job'), await size()]).toEqual([{ is: 'pending' }, 1]);
 });
 
 test('diagnose gives the version and flags a risky setting', async () => {

@@ -2,7 +2,7 @@ import pg from 'pg';
 import { BackendError, isGushError } from '../../engine/errors.js';
 
 /** Lost connections, rollbacks, lack of resources, shutdowns and timeouts; and a read-only server, as in a failover. */
-const TRANSIENT = /^(08|40|53|57|55P03|25P03|25006)/;
+const TRANSIENT = /^(08|40|53|57|55P03|25P0[34]|25006)/;
 
 /** A huge write does not lock the id and unique key that it takes. Whoever loses that race gets a verdict next time. */
 const RACED_FOR = new Set(['flow_rows_pkey', 'flows_by_unique_key']);

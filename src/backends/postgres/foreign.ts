@@ -29,9 +29,11 @@ export function postgresForeignDriver(db: Database): ForeignDriver {
           return closing;
         }
       }
-      const config = { ...db.config, schema, max: CONNECTIONS_PER_QUEUE, allowExitOnIdle: true };
-      const connection = new Connection(config as PostgresPoolConfig);
-      (connection.pool as pg.Pool).on('connect', (client) => client.on('error', ignore));
+      // BullMQ asks for its search path in `options`, which any `options` in the URL replace.
+      const onConnect = (client: pg.ClientBase): Promise<unknown> =>
+        client.on('error', ignore).query(`SET search_path = ${client.escapeIdentifier(connection.schema)}`);
+      const config = { ...db.config, schema, max: CONNECTIONS_PER_QUEUE, allowExitOnIdle: true, onConnect };
+      const connection: Connection = new Connection(config as PostgresPoolConfig);
 
       const backend = new bullmq.PostgresQueueBackend(connection, queue, { connection: {} });
       backend.on('error', ignore);

@@ -47,9 +47,10 @@ export function endpointOf(target: Target): Endpoint {
 function optionsOf(url: string): RedisOptions {
   try {
     // A bare "/", "?" or "#" in a password would make its first half the address.
-    const { pathname, search, hash } = new URL(url);
+    const { href, pathname, search, hash } = new URL(url);
     if (!/^\/?\d*$/.test(pathname) || `${search}${hash}`.includes('@')) throw new SyntaxError();
-    const { host = '', port, db, username, password, tls, family } = new Redis(url, { lazyConnect: true }).options;
+    // Unlike `url`, `href` has its scheme in lower case, without which ioredis would leave TLS off.
+    const { host = '', port, db, username, password, tls, family } = new Redis(href, { lazyConnect: true }).options;
     // Hosted services route by the server's name, which Node sends only when told to.
     return { host, port, db, username, password, family, tls: tls && (isIP(host) ? {} : { servername: host }) };
   } catch {

@@ -7,7 +7,11 @@ const REPLIES: [pattern: RegExp, transient: boolean, explanation: string][] = [
   [/^OOM/, false, 'is at its memory limit. Raise maxmemory, or delete flows with "gush expire" or "gush rm".'],
   [/^READONLY/, true, 'is a read-only replica. Connect to the primary.'],
   [/^(WRONGPASS|NOAUTH)/, false, 'refused the user name or password. Check those in the URL or connection.'],
-  [/^NOPERM|The user executing the script/, false, `does not allow this user what gush needs. ${ACL_CURE}`],
+  [
+    /^NOPERM|The user executing the script|ACL failure in script/,
+    false,
+    `does not allow this user what gush needs. ${ACL_CURE}`,
+  ],
   [/^(LOADING|BUSY|TRYAGAIN|CLUSTERDOWN|MASTERDOWN|NOREPLICAS|UNBLOCKED|MOVED|ASK)\b/, true, 'is not ready.'],
   [/max number of clients/, true, 'has too many connections. Raise maxclients.'],
 ];

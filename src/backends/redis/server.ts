@@ -6,7 +6,7 @@ import type { Keyspace } from './keyspace.js';
 /** Lua has no rollback, so a command that the user's ACL forbids must not come to light halfway through a write. */
 const WRITE_COMMANDS = `
   TIME, UNLINK key, EXISTS key, PERSIST key, RENAME key key, SETRANGE key 0 x, LLEN key, LPOP key,
-  HSET key x x, HSETNX key x x, HGET key x, HDEL key x, HEXISTS key x, HINCRBY key x 1,
+  HSET key x x, HSETNX key x x, HGET key x, HMGET key x, HDEL key x, HEXISTS key x, HINCRBY key x 1,
   ZADD key 1 x, ZREM key x, ZRANGE key 0 0, SADD key x, SREM key x, SCARD key, SISMEMBER key x`.split(',');
 
 export interface Server {
@@ -36,7 +36,9 @@ async function infoFromConfig(keyspace: Keyspace): Promise<Server['info']> {
 }
 
 function checkVersion({ version, info }: Server): Finding {
-  if (version) return { check: 'version', level: 'ok', message: `Redis ${version}.` };
+  // Valkey gives itself out as Redis 7.2.
+  const product = info.valkey_version ? `Valkey ${info.valkey_version}` : `Redis ${version}`;
+  if (version) return { check: 'version', level: 'ok', message: `${product}.` };
   const message = `It is ${info.redis_version ? `version ${info.redis_version}` : 'older than version 7'}.`;
   return { check: 'version', level: 'error', message, cure: 'Upgrade to Redis 7 or newer.' };
 }
