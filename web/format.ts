@@ -1,7 +1,7 @@
 import { duration } from '../src/viz/look.js';
 
-export const number = (value: number): string => value.toLocaleString('en-US');
-export const plural = (count: number, noun: string): string => `${number(count)} ${noun}${count === 1 ? '' : 's'}`;
+export { number, plural } from '../src/viz/look.js';
+
 export const capitalized = (word: string): string => word[0]!.toUpperCase() + word.slice(1);
 
 /** Up to now, if there is no end. */

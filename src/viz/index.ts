@@ -1,7 +1,7 @@
 import { extname } from 'node:path';
 import { ValidationError } from '../engine/errors.js';
 import type { Graph } from '../engine/graph.js';
-import { suggestion } from '../engine/values/suggest.js';
+import { checkChoice, checkOptions } from '../engine/values/check.js';
 import { fold } from './fold.js';
 import { drawGantt } from './gantt.js';
 import { printable } from './look.js';
@@ -24,8 +24,7 @@ const EXTENSIONS = new Map<string, VizFormat>([
   ['.gv', 'dot'],
   ['.mmd', 'mermaid'],
 ]);
-const FORMATS = new Set(EXTENSIONS.values());
-const OPTIONS = ['format', 'timeline'];
+const FORMATS = [...new Set(EXTENSIONS.values())];
 
 /** The format that a file's extension asks for. */
 export function formatOf(path: string): VizFormat {
@@ -64,14 +63,6 @@ function check(graph: Graph, options: RenderOptions): void {
   if (typeof graph?.topology !== 'function') {
     throw new ValidationError('render() takes a Graph. Pass it the result of `await flow.graph()`.');
   }
-  if (typeof options !== 'object' || options === null) {
-    throw new ValidationError("render() takes its options as an object, such as { format: 'png' }.");
-  }
-  const unknown = Object.keys(options).find((key) => !OPTIONS.includes(key));
-  if (unknown !== undefined) {
-    throw new ValidationError(`render() has no option "${unknown}".${suggestion(unknown, OPTIONS)}`);
-  }
-  if (options.format !== undefined && !FORMATS.has(options.format)) {
-    throw new ValidationError(`There is no picture format "${options.format}". Use one of ${[...FORMATS].join(', ')}.`);
-  }
+  checkOptions(options, ['format', 'timeline'], 'render()');
+  if (options.format !== undefined) checkChoice(options.format, 'The format', FORMATS);
 }

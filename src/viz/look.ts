@@ -71,8 +71,9 @@ export function escapeXml(text: string): string {
   return text.replace(/[&<>"]/g, (character) => `&#${character.charCodeAt(0)};`);
 }
 
-const number = (value: number): string => value.toLocaleString('en-US');
-const jobs = (count: number): string => `${number(count)} ${count === 1 ? 'job' : 'jobs'}`;
+export const number = (value: number): string => value.toLocaleString('en-US');
+export const plural = (count: number, noun: string): string => `${number(count)} ${noun}${count === 1 ? '' : 's'}`;
+const jobs = (count: number): string => plural(count, 'job');
 
 const UNITS = [
   ['d', 86_400_000],

@@ -1,10 +1,13 @@
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import Database from 'better-sqlite3';
+import { Gush, Job } from 'gush';
 import { afterAll, expect, onTestFinished, test, vi } from 'vitest';
 import openSqlite, { openInMemory } from '../../dist/backends/sqlite/index.js';
 import { change, creation, leaseOf } from '../../dist/contract/samples.js';
+import { latch } from '../support/backends.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'gush-sqlite-'));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -40,6 +43,32 @@ test('a locked database is waited for without blocking, and then is a transient 
   const waiting = store.write([creation('f')]);
   setImmediate(() => other.close());
   expect(await waiting).toMatchObject([{ is: 'ok' }]);
+});
+
+test('a transaction that outlasts lockDuration takes no job from a living worker', async () => {
+  const [started, released] = [latch(), latch()];
+  let runs = 0;
+  class Slow extends Job {
+    async perform() {
+      runs++;
+      started.open();
+      await released.opened;
+    }
+  }
+  const path = join(folder, 'long.db');
+  const gush = new Gush({ url: `sqlite:${path}`, lockDuration: '2s', logger: 'silent' }).register(Slow);
+  onTestFinished(() => gush.close());
+  await Promise.all([gush.worker(), gush.worker()]);
+  const flow = await gush.enqueue(Slow);
+  await started.opened;
+  const other = new Database(path).exec('BEGIN IMMEDIATE');
+  await expect.poll(() => gush.workers(), { timeout: 30_000 }).toEqual([]);
+  other.close();
+  await expect.poll(() => gush.workers(), { timeout: 30_000 }).toHaveLength(2);
+  // Long enough for a reconciler to look at the lease again.
+  await sleep(2000);
+  released.open();
+  expect([(await flow.wait()).status, runs]).toEqual(['finished', 1]);
 });
 
 test('a backend in memory is private, and may run on a given clock', async () => {
