@@ -1,7 +1,7 @@
 /** What `create`, `create_and_start`, `run`, `enqueue` and `viz` share. */
 import { createReadStream } from 'node:fs';
 import { Flags, type Interfaces } from '@oclif/core';
-import type { CreateOptions, FlowOptions } from '../engine/client/gush.js';
+import type { CreateOptions, FlowOptions } from '../engine/client/options.js';
 import { LimitError } from '../engine/errors.js';
 import { UsageError } from './failure.js';
 import { fileFailure } from './files.js';

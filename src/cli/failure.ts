@@ -2,9 +2,10 @@ import { inspect } from 'node:util';
 import { isGushError } from '../engine/errors.js';
 import { originOf } from '../gushfile/origin.js';
 import { hint, paint, tell } from './output.js';
-import { cleanLines } from './text.js';
+import { clean, cleanLines } from './text.js';
 
 export const EXIT = { failure: 1, usage: 2, overlap: 3 };
+const LONGEST_WORD = 1000;
 
 /** The command line itself is wrong. */
 export class UsageError extends Error {
@@ -22,13 +23,21 @@ export class UsageError extends Error {
 }
 
 /** A mistyped URL may hold its password in any shape, so everything between its scheme and its host goes. */
-const withoutCredentials = (text: string): string => text.replace(/(\w:\/\/?)\S*@/g, '$1***@');
+function withoutCredentials(word: string): string {
+  const end = word.lastIndexOf('@');
+  const scheme = /\w:\/\/?/.exec(word.slice(0, end + 1));
+  return scheme ? `${word.slice(0, scheme.index + scheme[0].length)}***${word.slice(end)}` : word;
+}
+
+/** A message may quote what was typed, which may be of any length. */
+const fitToPrint = (text: string): string =>
+  text.replace(/\S+/g, (word) => clean(withoutCredentials(word), LONGEST_WORD));
 
 export function messageOf(error: unknown): string {
-  if (error instanceof UsageError) return withoutCredentials(error.problem);
+  if (error instanceof UsageError) return fitToPrint(error.problem);
   const origin = originOf(error);
   const where = origin === undefined ? '' : `\n  at ${origin}`;
-  if (isGushError(error)) return withoutCredentials(error.message) + where;
+  if (isGushError(error)) return fitToPrint(error.message) + where;
   return error instanceof Error ? `${error.name}: ${error.message}${where}` : `${inspect(error)} was thrown.`;
 }
 

@@ -7,6 +7,7 @@ import { isRunnableClass } from '../engine/definition/classes.js';
 import { GushfileError, isGushError } from '../engine/errors.js';
 import * as library from '../index.js';
 import { decoratedFields } from './decorators.js';
+import { optionalArguments } from './optional.js';
 import { originOf, shortPath } from './origin.js';
 
 type Exports = Record<string, unknown>;
@@ -64,7 +65,7 @@ export async function loadGushfile(path: string): Promise<Gush> {
   try {
     // Importing jiti would have Node scan its whole bundle for the names that it exports.
     const { createJiti } = require('jiti') as typeof Jiti;
-    const transformOptions = { babel: { plugins: [decoratedFields] } };
+    const transformOptions = { babel: { plugins: [decoratedFields, optionalArguments] } };
     const jiti = createJiti(gushfile, { virtualModules: ownModules(), tsconfigPaths: true, transformOptions });
     const exports = Object(await jiti.import(gushfile)) as Exports;
     const values = exportedValues(exports);

@@ -54,6 +54,12 @@ describe('bad input', () => {
     expect((await shop().json('create', 'Say', '--args', JSON.stringify(args))).args).toEqual(args);
   });
 
+  test('an optional parameter of configure needs no argument', async () => {
+    const cli = shop('export class Opt extends Workflow { configure(a: string, b?: string) { this.run(Nop); } }');
+    expect((await cli.json('create', 'Opt', 'x')).args).toEqual(['x']);
+    expect((await cli.run(['create', 'Opt'])).stderr).toContain('needs 1 argument');
+  });
+
   test('an args file may have a BOM and CRLF, or be standard input, but must be UTF-8', async () => {
     const cli = shop();
     const text = '\ufeff[\r\n  "é",\r\n  2\r\n]\r\n';

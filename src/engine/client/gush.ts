@@ -34,8 +34,6 @@ import type { RunOptions } from './run.js';
 import { type JobQuery, searchJobs } from './search.js';
 import type { WorkerOptions } from './start-worker.js';
 
-export type { CreateOptions, FlowOptions } from './options.js';
-
 type MixedEntry = { job: JobClass | string } & EnqueueOptions<string>;
 type Settled = { settled: true };
 
