@@ -57,6 +57,8 @@ export interface JobData {
   state: JobState;
   /** Names, in the order declared. Jobs with the same many parents share one array. */
   parents: string[];
+  /** Only from the HTTP API: `parents` is cut short, and params that come from them are null. */
+  hasMoreParents?: true;
   /** The map, sub-workflow or expanded job that it is part of. */
   within: string | null;
   when: When;

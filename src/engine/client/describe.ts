@@ -7,7 +7,7 @@ import type { DecisionDetail } from '../rules/gates.js';
 import type { FlowState, Node, PastAttempt } from '../rules/model.js';
 import { valueOf } from '../rules/sources.js';
 import { isSettled } from '../states.js';
-import { listOf, type Ranges } from '../values/ranges.js';
+import { listOf, type Ranges, sizeOf } from '../values/ranges.js';
 import type { Codec } from '../values/serializer.js';
 import { iso } from '../values/time.js';
 import { reasonFor } from './reasons.js';
@@ -17,9 +17,11 @@ const NONE: string[] = Object.freeze([]) as unknown as string[];
 /** Some jobs of a flow, and all that they refer to: see `relativesOf`. */
 export class Family {
   readonly #nodes: Map<number, Node>;
+  readonly #mostParents: number;
   readonly #joins = new Map<number, { nodes: Node[]; names: string[] }>();
 
-  constructor(nodes: Iterable<Node>) {
+  constructor(nodes: Iterable<Node>, mostParents = Infinity) {
+    this.#mostParents = mostParents;
     this.#nodes = new Map();
     for (const node of nodes) this.#nodes.set(node.index, node);
   }
@@ -34,13 +36,21 @@ export class Family {
   }
 
   among(jobs: Ranges | undefined): { nodes: Node[]; names: string[] } {
-    const direct = listOf(jobs).flatMap((index) => this.#nodes.get(index) ?? []);
+    const direct = listOf(jobs, 0, this.#mostParents).flatMap((index) => this.#nodes.get(index) ?? []);
     if (direct.length === 1 && direct[0]!.class === '') return this.#behind(direct[0]!);
     const hasJoin = direct.some((parent) => parent.class === '');
     const nodes = hasJoin
       ? [...new Set(direct.flatMap((parent) => (parent.class === '' ? this.#behind(parent).nodes : parent)))]
       : direct;
     return { nodes, names: nodes.map(({ name }) => name) };
+  }
+
+  /** Whether only the first of its parents were read. */
+  lacksParents({ spec }: Node): boolean {
+    if (this.#mostParents === Infinity) return false;
+    if (sizeOf(spec.parents) > this.#mostParents) return true;
+    const direct = listOf(spec.parents).map((index) => this.#nodes.get(index));
+    return direct.some((parent) => parent?.class === '' && this.lacksParents(parent));
   }
 
   outline(node: Node): GraphNode {
@@ -71,8 +81,8 @@ export class Family {
 }
 
 /** The indexes of the jobs that describing this one looks at. Those of a join or an undone job are needed in turn. */
-export function relativesOf({ spec, record }: Node): number[] {
-  return listOf(spec.parents).concat(
+export function relativesOf({ spec, record }: Node, mostParents: number): number[] {
+  return listOf(spec.parents, 0, mostParents).concat(
     [spec.within, spec.undoes, record.blocker ?? record.cause].filter((index): index is number => (index ?? FLOW) >= 0),
   );
 }
@@ -133,14 +143,17 @@ export class Describer {
       properties: JSON.parse(record.properties ?? '{}') as Record<string, unknown>,
       decision: this.#decisionOf(node),
     };
+    if (family.lacksParents(node)) job.hasMoreParents = true;
     if (args) job.args = args;
     if (item !== undefined) job.item = item;
     return job;
   }
 
-  #inputOf({ input, name, spec }: Node): JobInput {
+  #inputOf(node: Node): JobInput {
+    const { input, name, spec } = node;
     const own = input === '' ? {} : this.codec.decode<JobInput>(input, name, 'input');
-    for (const pipe of spec.pipes ?? []) defineAt(own, pipe.path, { value: this.#pipedFrom(pipe) });
+    for (const pipe of spec.pipes ?? [])
+      defineAt(own, pipe.path, { value: this.family.lacksParents(node) ? null : this.#pipedFrom(pipe) });
     const map = spec.item === undefined ? undefined : this.family.get(spec.within);
     const shared = map?.record.scope?.params;
     return shared === undefined ? own : { ...own, params: this.codec.decode(shared, map!.name, 'item params') };

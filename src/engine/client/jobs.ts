@@ -79,18 +79,21 @@ export async function describeByIndex(
   runtime: Runtime,
   flow: FlowState,
   indexes: number[],
+  mostParents = Infinity,
 ): Promise<Map<number, JobData>> {
   const view = new FlowView(runtime, flow);
   const nodes = await view.read(indexes, true);
   const known = new Map(nodes.map((node) => [node.index, node]));
   for (let asking = nodes; asking.length > 0;) {
-    const lacking = [...new Set(asking.flatMap(relativesOf))].filter((index) => !known.has(index));
+    const lacking = [...new Set(asking.flatMap((node) => relativesOf(node, mostParents)))].filter(
+      (index) => !known.has(index),
+    );
     const undone = new Set(asking.map((node) => node.spec.undoes));
     const found = await view.read(lacking, false);
     for (const node of found) known.set(node.index, node);
     asking = found.filter((node) => !isVisible(node) || undone.has(node.index));
   }
-  const family = new Family(known.values());
+  const family = new Family(known.values(), mostParents);
   const pipes = nodes.flatMap((node) => (family.get(node.spec.undoes) ?? node).spec.pipes ?? []);
   const piped = new Set(pipes.flatMap(({ jobs }) => family.among(jobs).nodes));
   const unread = [...piped].filter(({ output }) => output === undefined).map(({ index }) => index);
@@ -99,11 +102,21 @@ export async function describeByIndex(
   return new Map(nodes.map(({ index }, at) => [index, jobs[at]!]));
 }
 
-async function describeSome(runtime: Runtime, flow: FlowState, indexes: number[]): Promise<JobData[]> {
-  return [...(await describeByIndex(runtime, flow, indexes)).values()];
+async function describeSome(
+  runtime: Runtime,
+  flow: FlowState,
+  indexes: number[],
+  mostParents?: number,
+): Promise<JobData[]> {
+  return [...(await describeByIndex(runtime, flow, indexes, mostParents)).values()];
 }
 
-export async function readJobs(runtime: Runtime, flow: FlowState, options: JobsOptions): Promise<JobData[]> {
+export async function readJobs(
+  runtime: Runtime,
+  flow: FlowState,
+  options: JobsOptions,
+  mostParents?: number,
+): Promise<JobData[]> {
   checkOptions(options, ['state', 'offset', 'limit'], 'jobs()');
   const states = checkStates(options.state);
   const offset = checkInteger(options.offset ?? 0, 'offset', 0);
@@ -117,7 +130,7 @@ export async function readJobs(runtime: Runtime, flow: FlowState, options: JobsO
   for await (const page of scanJobs(runtime, { flow: flow.id, states }, Math.max(1, Math.min(end, SCAN_PAGE)))) {
     if (indexes.push(...page.map(({ job }) => job.index)) >= end) break;
   }
-  return describeSome(runtime, current, indexes.slice(offset, end));
+  return describeSome(runtime, current, indexes.slice(offset, end), mostParents);
 }
 
 async function findNode(runtime: Runtime, flow: FlowState, name: string): Promise<Node> {
@@ -132,9 +145,14 @@ async function findNode(runtime: Runtime, flow: FlowState, name: string): Promis
   );
 }
 
-export async function readJob(runtime: Runtime, { id, meta }: FlowState, name: string): Promise<JobData> {
+export async function readJob(
+  runtime: Runtime,
+  { id, meta }: FlowState,
+  name: string,
+  mostParents?: number,
+): Promise<JobData> {
   const flow = await readFlow(runtime, id, meta.uid);
-  const [job] = await describeSome(runtime, flow, [(await findNode(runtime, flow, name)).index]);
+  const [job] = await describeSome(runtime, flow, [(await findNode(runtime, flow, name)).index], mostParents);
   if (job) return job;
   throw noSuchJob(flow, name, []);
 }

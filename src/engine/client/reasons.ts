@@ -43,11 +43,12 @@ function whyStillRunning({ record }: Node, { workers }: Describer): string | nul
 }
 
 function whyPending(node: Node, { family, flow }: Describer): string {
+  if (family.lacksParents(node) && flow.status !== 'stopped') return 'waits for its parents';
   const { nodes } = family.parentsOf(node);
   const awaited =
     unsettledAmong.get(nodes) ?? nodes.filter((parent) => !isSettled(parent.state)).map(({ name }) => name);
   if (nodes.length > NAMES_SHOWN) unsettledAmong.set(nodes, awaited);
-  if (awaited.length > 0) return `waits for ${listed(awaited)}`;
+  if (awaited.length > 0 && !family.lacksParents(node)) return `waits for ${listed(awaited)}`;
   if (flow.status === 'pending') return 'the flow has not been started';
   if (flow.status === 'stopped') return 'the flow is stopped';
   const map = node.spec.item === undefined ? undefined : family.get(node.spec.within);

@@ -138,7 +138,12 @@ async function* scanCounted(runtime: Runtime, filter: JobFilter, pageSize: numbe
 }
 
 /** Looks at no more than about `bound` stored jobs. Memory grows with the page asked for, not with the scan. */
-export async function searchJobs(runtime: Runtime, query: JobQuery, bound = Infinity): Promise<JobPage> {
+export async function searchJobs(
+  runtime: Runtime,
+  query: JobQuery,
+  bound = Infinity,
+  mostParents?: number,
+): Promise<JobPage> {
   check.checkOptions(query, OPTIONS, 'findJobs()');
   const named = (key: 'flow' | 'queue' | 'class'): string | undefined =>
     query[key] === undefined ? undefined : check.checkName(query[key], key);
@@ -172,18 +177,18 @@ export async function searchJobs(runtime: Runtime, query: JobQuery, bound = Infi
     if (!keyOf && matches.length > end) break;
     if (matches.length > 2 * end + SCAN_PAGE) matches = matches.sort(compare).slice(0, end + 1);
   }
-  const jobs = await describeMatches(runtime, matches.sort(compare).slice(offset, end));
+  const jobs = await describeMatches(runtime, matches.sort(compare).slice(offset, end), mostParents);
   return { jobs, hasMore: matches.length > end, isComplete, scanned };
 }
 
 /** A job whose flow was removed meanwhile is left out. */
-async function describeMatches(runtime: Runtime, matches: Match[]): Promise<JobData[]> {
+async function describeMatches(runtime: Runtime, matches: Match[], mostParents?: number): Promise<JobData[]> {
   const byFlow = new Map<string, number[]>();
   for (const { flow, index } of matches) (byFlow.get(flow) ?? byFlow.set(flow, []).get(flow)!).push(index);
   const described = new Map<string, Map<number, JobData>>();
   const describe = async ([id, indexes]: [string, number[]]): Promise<void> => {
     const row = await runtime.connection.readFlow(id);
-    if (row) described.set(id, await describeByIndex(runtime, toFlowState(row), indexes));
+    if (row) described.set(id, await describeByIndex(runtime, toFlowState(row), indexes, mostParents));
   };
   const flows = [...byFlow];
   for (let at = 0; at < flows.length; at += 100) await Promise.all(flows.slice(at, at + 100).map(describe));
