@@ -19,6 +19,8 @@ export interface FlowData {
   args: unknown[];
   globals: Record<string, unknown>;
   output: unknown;
+  /** Its last jobs' outputs exceed `maxPayload` together, so `output` is null and each is with its job. */
+  outputOmitted?: true;
   /** Why it did not finish, with the name of the job that failed. */
   error: (StoredError & { job?: string }) | null;
   createdAt: string;

@@ -10,6 +10,7 @@ const PREFIX = 'msgpack.';
 
 const MESSAGE_PACK: Format = {
   name: 'MessagePack',
+  sharesKeys: true,
   keeps: (value) =>
     typeof value === 'number' ||
     typeof value === 'bigint' ||

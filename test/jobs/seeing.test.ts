@@ -97,6 +97,7 @@ test.each<[Parameters<typeof jobOf>[1], string]>([
   [(job) => job.progress(50), 'a number from 0 to 1'],
   [(job) => job.setProperties({ a: new Map() }), 'a is a Map'],
   [(job) => job.setProperties({ a: 'x'.repeat(70_000) }), 'larger than 65536 bytes'],
+  [(job) => job.setProperties({ a: Array.from({ length: 40 }).reduce((a) => [a, a], 1) }), 'larger than 65536 bytes'],
 ])('a bad note is refused (%#)', async (perform, message) => {
   expect((await ranJob(memoryGush(), jobOf('Bad', perform))).error!.message).toContain(message);
 });

@@ -130,6 +130,12 @@ describe('maxPayload', () => {
     const Both = workflowOf((flow) => [flow.run(Text), flow.run(Text)]);
     const flow = await ran(memoryGush({ maxPayload: 102 }), Both, { globals: { length: 40 } });
     expect(await flow.result()).toEqual({ Text: 'é'.repeat(40), 'Text-2': 'é'.repeat(40) });
+    expect(flow.toJSON()).toMatchObject({ output: null, outputOmitted: true });
+  });
+
+  test('counts keys before the value is written out', async () => {
+    const rows = Array(5000).fill({ ['k'.repeat(1_000_000)]: 1 });
+    await refused(memoryGush().enqueue(Echo, { params: { rows } }), 'LimitError', 'maxPayload');
   });
 });
 
@@ -154,4 +160,12 @@ test('an AggregateError with no message tells of its parts', async () => {
 test('undefined may stand for optional arguments at the end', async () => {
   expect((await memoryGush().create(Simple, { args: [1, undefined] })).args).toEqual([1]);
   await refused(memoryGush().create(Simple, { args: [undefined, 1] }), 'SerializationError', 'args[0] is undefined');
+});
+
+test('too many arguments or items are refused at creation', async () => {
+  const gush = memoryGush({ maxJobs: 3 });
+  const Count = workflowOf((flow, ...args) => flow.run(Echo, { params: { count: args.length } }));
+  expect((await ran(gush, Count, { args: Array(50_000).fill(0) })).output).toEqual({ count: 50_000 });
+  await refused(gush.create(Count, { args: Array(50_001).fill(0) }), 'LimitError', 'at most 50000 arguments');
+  await refused(gush.create(workflowOf((flow) => flow.map(Echo, { over: [1, 2, 3, 4] }))), 'LimitError', 'maxJobs');
 });

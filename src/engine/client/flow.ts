@@ -222,7 +222,21 @@ export class Flow<Output = unknown> {
   toJSON(): FlowData {
     const { id, name, status, args, globals, output, error, createdAt, startedAt, finishedAt, expiresAt, counts } =
       this;
-    return { id, name, status, args, globals, output, error, createdAt, startedAt, finishedAt, expiresAt, counts };
+    const data = {
+      id,
+      name,
+      status,
+      args,
+      globals,
+      output,
+      error,
+      createdAt,
+      startedAt,
+      finishedAt,
+      expiresAt,
+      counts,
+    };
+    return this.#state.meta.outputOmitted ? { ...data, outputOmitted: true } : data;
   }
 
   /** @internal */

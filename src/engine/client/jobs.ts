@@ -95,7 +95,7 @@ export async function describeByIndex(
   }
   const family = new Family(known.values(), mostParents);
   const pipes = nodes.flatMap((node) => (family.get(node.spec.undoes) ?? node).spec.pipes ?? []);
-  const piped = new Set(pipes.flatMap(({ jobs }) => family.among(jobs).nodes));
+  const piped = new Set([...new Set(pipes.map(({ jobs }) => family.among(jobs).nodes))].flat());
   const unread = [...piped].filter(({ output }) => output === undefined).map(({ index }) => index);
   for (const node of await view.read(unread, true)) Object.assign(known.get(node.index)!, node);
   const jobs = await describeAll(runtime, view, nodes, family);

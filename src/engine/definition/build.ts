@@ -1,5 +1,5 @@
 import { DefinitionError, ValidationError } from '../errors.js';
-import { checkArray, checkBoolean, checkName, isThenable } from '../values/check.js';
+import { checkArguments, checkArray, checkBoolean, checkName, isThenable } from '../values/check.js';
 import { parsePositiveDuration } from '../values/duration.js';
 import { suggestion } from '../values/suggest.js';
 import { Builder } from './builder.js';
@@ -16,7 +16,7 @@ import type { AnyWorkflow, WorkflowClass, WorkflowContext } from './workflow.js'
  */
 export async function checkArgs(workflow: WorkflowClass, given: unknown, isByName = false): Promise<unknown[]> {
   const name = storedName(workflow);
-  const args = checkArray(given, `args of ${name}`);
+  const args = checkArguments(given, name);
   if ('args' in workflow) {
     return checkArray(await validate(workflow.args, args, 'args', name), `What static args of ${name} yields`);
   }

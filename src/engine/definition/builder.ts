@@ -7,7 +7,7 @@ import { handDown, inheritedOptions, JOB_OPTIONS, parseBehaviour } from './optio
 import { Outline } from './outline.js';
 import { type FoundRef, isRef, type Path, Ref, takeRefs } from './ref.js';
 import { consult, hasOwnSay, review } from './review.js';
-import { checkPerform, type Site, situate } from './site.js';
+import { checkPerform, type Site, situate, tooManyJobs } from './site.js';
 import { type Behaviour, type Blueprint, type JobInput, type JobSpec, type NewJob, withoutOmitted } from './spec.js';
 
 const BLOCK_OPTIONS = [...JOB_OPTIONS, 'after', 'before'];
@@ -80,6 +80,7 @@ export class Builder {
     const spec: JobSpec = { kind: 'map', map, when, queue: behaviour.queue, priority: behaviour.priority };
     const input: JobInput = isJob ? { params: this.#params(name, options) } : {};
     const { over } = options;
+    if (Array.isArray(over) && over.length > this.#site.maxJobs) throw tooManyJobs(name, this.#site.maxJobs);
     if (Array.isArray(over) && !over.some(isRef))
       map.items = this.#site.codec.encode(over, this.#site.prefix + name, 'items');
     else if (Array.isArray(over) || isRef(over)) input.over = over;
@@ -242,8 +243,7 @@ export class Builder {
   }
 }
 
-const argsOf = (name: string, { args }: Options): unknown[] =>
-  withoutOmitted(check.checkArray(args ?? [], `args of ${name}`));
+const argsOf = (name: string, { args }: Options): unknown[] => withoutOmitted(check.checkArguments(args ?? [], name));
 
 const inParams = (refs: FoundRef[]): Path[] =>
   refs.flatMap(({ path: [part, ...path] }) => (part === 'params' ? [path] : []));

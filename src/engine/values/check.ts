@@ -1,5 +1,5 @@
 /** Run-time checks of options, since the Gushfile loader does not check types. `what` names the value in the error. */
-import { ValidationError } from '../errors.js';
+import { LimitError, ValidationError } from '../errors.js';
 import { quote } from './quote.js';
 import { suggestion } from './suggest.js';
 
@@ -48,6 +48,15 @@ export function checkFunction<T>(value: T, what: string): T {
 
 export function checkArray(value: unknown, what: string): unknown[] {
   return Array.isArray(value) ? value : refuse(what, 'an array', value);
+}
+
+/** A call with many more would overflow the stack. */
+const MOST_ARGUMENTS = 50_000;
+
+export function checkArguments(value: unknown, owner: string): unknown[] {
+  const args = Array.isArray(value) ? value : refuse(`args of ${owner}`, 'an array', value);
+  if (args.length <= MOST_ARGUMENTS) return args;
+  throw new LimitError(`${owner} takes at most ${MOST_ARGUMENTS} arguments. Pass a list as one argument.`);
 }
 
 export function checkChoice<T extends string>(value: unknown, what: string, choices: readonly T[]): T {

@@ -64,6 +64,8 @@ export interface Format {
   keeps?: (value: unknown) => boolean;
   /** Texts that it changes although JSON would not. */
   damages?: (text: string, isKey: boolean) => boolean;
+  /** Objects of one shape do not each hold their keys. */
+  sharesKeys?: true;
 }
 
 const JSON_FORMAT: Format = { name: 'JSON' };
@@ -75,7 +77,8 @@ export function stringifyExactly(root: unknown, what: string, maxBytes: number):
 }
 
 /** Refuses a value that the format would silently change, and gives up early on one that is too large. */
-export function checkStorable(root: unknown, what: string, maxBytes: number, { name, keeps, damages }: Format): void {
+export function checkStorable(root: unknown, what: string, maxBytes: number, format: Format): void {
+  const { name, keeps, damages, sharesKeys } = format;
   const keys: (string | number)[] = [];
   const ancestors: unknown[] = [];
   let leastBytes = 0;
@@ -110,7 +113,9 @@ export function checkStorable(root: unknown, what: string, maxBytes: number, { n
     for (const key of Array.isArray(value) ? value.keys() : Object.keys(value)) {
       keys.push(key);
       if (typeof key === 'string' && damages?.(key, true)) refuse('under a key that it cannot hold');
-      visit((value as Record<string | number, unknown>)[key]);
+      const part = (value as Record<string | number, unknown>)[key];
+      if (typeof key === 'string' && part !== undefined && !sharesKeys) leastBytes += key.length;
+      visit(part);
       keys.pop();
     }
     ancestors.pop();

@@ -1,6 +1,6 @@
 /** The facts that a job stores about itself, and conditions on them. */
 import { isDeepStrictEqual } from 'node:util';
-import { DefinitionError } from '../errors.js';
+import { isGushError, LimitError } from '../errors.js';
 import { checkObject, isRecord, refuse } from './check.js';
 import { stringifyExactly } from './json.js';
 
@@ -32,10 +32,15 @@ function merge(base: Properties, more: Properties): Properties {
 /** Takes and gives a job's properties as JSON. */
 export function mergeProperties(old: string | undefined, given: unknown, job: string): string {
   const what = `The properties of ${job}`;
-  const more = JSON.parse(stringifyExactly(checkObject(given, what), what, Infinity)) as Properties;
-  const merged = JSON.stringify(merge(JSON.parse(old ?? '{}') as Properties, more));
-  if (Buffer.byteLength(merged) <= LARGEST) return merged;
-  throw new DefinitionError(`${what} are larger than ${LARGEST} bytes. Put large values in the output.`);
+  try {
+    const more = JSON.parse(stringifyExactly(checkObject(given, what), what, LARGEST)) as Properties;
+    const merged = JSON.stringify(merge(JSON.parse(old ?? '{}') as Properties, more));
+    if (Buffer.byteLength(merged) <= LARGEST) return merged;
+  } catch (error) {
+    // Its advice, to raise maxPayload, would not help here.
+    if (!isGushError(error, 'GUSH_LIMIT')) throw error;
+  }
+  throw new LimitError(`${what} are larger than ${LARGEST} bytes, or nested too deep. Put large values in the output.`);
 }
 
 /** Properties are stored as JSON, so a date is compared as the text that it became. */
