@@ -1,7 +1,7 @@
 import { extname } from 'node:path';
 import { ValidationError } from '../engine/errors.js';
 import type { Graph } from '../engine/graph.js';
-import { checkChoice, checkOptions } from '../engine/values/check.js';
+import { checkOptions } from '../engine/values/check.js';
 import { fold } from './fold.js';
 import { drawGantt } from './gantt.js';
 import { printable } from './look.js';
@@ -64,5 +64,7 @@ function check(graph: Graph, options: RenderOptions): void {
     throw new ValidationError('render() takes a Graph. Pass it the result of `await flow.graph()`.');
   }
   checkOptions(options, ['format', 'timeline'], 'render()');
-  if (options.format !== undefined) checkChoice(options.format, 'The format', FORMATS);
+  if (options.format !== undefined && !FORMATS.includes(options.format)) {
+    throw new ValidationError(`There is no picture format "${options.format}". Use one of ${FORMATS.join(', ')}.`);
+  }
 }

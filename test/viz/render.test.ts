@@ -161,7 +161,7 @@ test('formatOf goes by the extension', () => {
 });
 
 test('bad input is refused with the cure', async () => {
-  await expect(render(book(), { format: 'pdf' } as any)).rejects.toMatchObject(refusal(/pdf.*svg.*png.*dot.*mermaid/));
+  await expect(render(book(), { format: 'pdf' } as any)).rejects.toMatchObject(refusal(/svg, png, dot, mermaid/));
   await expect(render(book(), { fromat: 'png' } as any)).rejects.toMatchObject(refusal(/"fromat".*format/));
   await expect(render(book(), 'png' as any)).rejects.toMatchObject(refusal(/must be an object/));
   await expect(render(Promise.resolve(book()) as any)).rejects.toMatchObject(refusal(/await flow.graph/));
