@@ -198,6 +198,26 @@ test('folds a map, pans it, and marks the critical path', async () => {
   await column(page, 2).toEqual(['Each', ...Array.from({ length: 20 }, (_, at) => `Each/${at}`)]);
 });
 
+test('shows a flow that is too large to draw, and a job with too many parents to name', async () => {
+  class Vast extends Workflow {
+    configure() {
+      const all = Array.from({ length: 200_000 }, (_, at) => this.run(Announce, { name: `Part${at}` }));
+      this.run(Announce, { name: 'Last', after: all });
+    }
+  }
+  const gush = memoryGush();
+  const flow = await gush.create(Vast);
+  const page = await visit(gush, `#/flows/${flow.id}`);
+  await shows(page, 'draws flows of up to 200,000 jobs');
+  await link(page, 'Part0').waitFor();
+
+  const answer = page.waitForResponse(/name=Last/);
+  await page.goto(page.url() + '/jobs/Last');
+  const { parents, hasMoreParents, reason } = await (await answer).json();
+  expect([parents.length, hasMoreParents, reason]).toEqual([10_000, true, 'waits for its parents']);
+  await shows(page, 'And over 9,980 more.');
+});
+
 test('shows and pauses queues, workers and schedules', async () => {
   class Linger extends Job {
     perform() {

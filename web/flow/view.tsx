@@ -3,7 +3,7 @@ import type { FlowDetail } from '../../src/dashboard/api/types.js';
 import type { FlowData, JobData } from '../../src/engine/data.js';
 import type { Drawing } from '../../src/viz/drawing.js';
 import { breakdown } from '../../src/viz/look.js';
-import { flowUrl, useApi } from '../api.js';
+import { flowUrl, type Reading, useApi } from '../api.js';
 import { between, capitalized, number } from '../format.js';
 import { JOB_COLUMNS, jobKey } from '../parts/job-columns.js';
 import { Card, Empty, Facts, Loaded, Notice, Page, Tabs } from '../parts/layout.js';
@@ -14,13 +14,25 @@ import { FlowActions, GateActions } from './actions.js';
 import { Graph } from './graph.js';
 import { Timeline } from './timeline.js';
 
+const TOO_LARGE = 413;
+
 const COLUMNS = (['state', 'name', 'queue', 'label', 'note', 'started', 'queued', 'duration'] as const).map((key) => ({
   ...JOB_COLUMNS[key],
   sort: undefined,
 }));
 
+interface Part<Data> {
+  flow: FlowData;
+  reading: Reading<Data>;
+}
+
 export function FlowView({ id }: { id: string }): ReactNode {
   const reading = useApi<FlowDetail>(flowUrl(id, '', { limit: '0' }));
+  // Asked for alongside the flow, since the drawing takes the longest.
+  const { view, state, offset } = useRoute().query;
+  const timeline = view === 'timeline';
+  const drawing = useApi<Drawing>(flowUrl(id, '/graph', { timeline }));
+  const jobs = useApi<FlowDetail>(flowUrl(id, '', { state, offset, limit: PAGE_SIZE }));
   return (
     <Loaded reading={reading}>
       {(flow) => (
@@ -32,8 +44,8 @@ export function FlowView({ id }: { id: string }): ReactNode {
         >
           <Failure flow={flow} />
           {Boolean(flow.counts.waiting) && <Gates id={id} />}
-          <Picture flow={flow} />
-          <Jobs flow={flow} />
+          <Picture flow={flow} reading={drawing} timeline={timeline} />
+          <Jobs flow={flow} reading={jobs} />
           <div className="thirds">
             {Object.entries({ Arguments: flow.args, Globals: flow.globals, Output: flow.output }).map(
               ([title, value]) => (
@@ -85,10 +97,8 @@ function Gates({ id }: { id: string }): ReactNode {
     ));
 }
 
-function Picture({ flow }: { flow: FlowData }): ReactNode {
+function Picture({ flow, reading, timeline }: Part<Drawing> & { timeline: boolean }): ReactNode {
   const route = useRoute();
-  const timeline = route.query.view === 'timeline';
-  const reading = useApi<Drawing>(flowUrl(flow.id, '/graph', { timeline }));
   const facts = {
     Id: <span className="id">{flow.id}</span>,
     Progress: <Progress counts={flow.counts} />,
@@ -114,20 +124,23 @@ function Picture({ flow }: { flow: FlowData }): ReactNode {
         </>
       }
     >
-      <Loaded reading={reading}>
-        {(drawing) => {
-          if (drawing.boxes.length === 0) return <Empty title="This flow has no jobs." />;
-          return timeline ? <Timeline drawing={drawing} /> : <Graph drawing={drawing} />;
-        }}
-      </Loaded>
+      {reading.error?.status === TOO_LARGE ? (
+        <Empty title={reading.error.message} />
+      ) : (
+        <Loaded reading={reading}>
+          {(drawing) => {
+            if (drawing.boxes.length === 0) return <Empty title="This flow has no jobs." />;
+            return timeline ? <Timeline drawing={drawing} /> : <Graph drawing={drawing} />;
+          }}
+        </Loaded>
+      )}
     </Card>
   );
 }
 
-function Jobs({ flow: { id, counts } }: { flow: FlowData }): ReactNode {
+function Jobs({ flow: { counts }, reading }: Part<FlowDetail>): ReactNode {
   const route = useRoute();
-  const { state, offset } = route.query;
-  const reading = useApi<FlowDetail>(flowUrl(id, '', { state, offset, limit: PAGE_SIZE }));
+  const { state } = route.query;
   const tabs = [undefined, ...breakdown(counts).map((part) => part.state)].map((one): [ReactNode, string, boolean] => [
     <>
       {capitalized(one ?? 'all')} <small>{number(counts[one ?? 'total']!)}</small>

@@ -68,7 +68,10 @@ function Job({ job }: { job: JobDetail }): ReactNode {
                 </div>
               ))}
               {job.parents.length > inputs.length && (
-                <p className="aside">And {number(job.parents.length - inputs.length)} more.</p>
+                <p className="aside">
+                  And {job.hasMoreParents && 'over '}
+                  {number(job.parents.length - inputs.length)} more.
+                </p>
               )}
             </Card>
           )}

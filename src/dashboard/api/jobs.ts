@@ -1,11 +1,12 @@
 import { Hono } from 'hono';
+import { readJob } from '../../engine/client/jobs.js';
 import { searchJobs } from '../../engine/client/search.js';
 import { checkInteger } from '../../engine/values/check.js';
 import { showAsJson } from '../../engine/values/printable.js';
 import type { FlowData, JobData, JobQuery } from '../../index.js';
 import type { Env } from '../access.js';
 import type { Panel } from '../options.js';
-import type { Readings } from '../readings.js';
+import { MOST_PARENTS, type Readings } from '../readings.js';
 import { answer } from './answer.js';
 import { integerOf, nameOf, pageOf, parseJson, queryOf } from './input.js';
 import type { JobDetail, PanelData } from './types.js';
@@ -28,7 +29,9 @@ export function jobRoutes({ gush, shared }: Readings, panels: Panel[]): Hono<Env
     } as JobQuery;
     checkInteger(query.offset, 'offset', 0, SCAN.most);
     const bound = scan === undefined ? SCAN.usual : integerOf(scan, 'scan', 1, SCAN.most);
-    const page = await shared.get(`jobs ${JSON.stringify(given)}`, () => searchJobs(gush.runtime, query, bound));
+    const page = await shared.get(`jobs ${JSON.stringify(given)}`, () =>
+      searchJobs(gush.runtime, query, bound, MOST_PARENTS),
+    );
     return answer(c, page.jobs, 200, {
       'X-Has-More': String(page.hasMore),
       'X-Scan-Complete': String(page.isComplete),
@@ -39,9 +42,10 @@ export function jobRoutes({ gush, shared }: Readings, panels: Panel[]): Hono<Env
   app.get('/flows/:id/jobs/:name{.+}', async (c) => {
     queryOf(c, ['id', 'name']);
     const flow = await gush.find(nameOf(c, 'id'));
-    const job = await flow.job(nameOf(c, 'name'));
+    const read = (name: string): Promise<JobData> => readJob(gush.runtime, flow.state, name, MOST_PARENTS);
+    const job = await read(nameOf(c, 'name'));
     const [parents, logs, drawn] = await Promise.all([
-      Promise.all(job.parents.slice(0, MOST_INPUTS).map((parent) => flow.job(parent))),
+      Promise.all(job.parents.slice(0, MOST_INPUTS).map(read)),
       flow.logs({ job: job.name }),
       Promise.all(panels.map((panel) => drawPanel(panel, job, flow.toJSON()))),
     ]);
