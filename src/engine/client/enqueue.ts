@@ -4,9 +4,6 @@ import type { Runtime } from '../runtime/runtime.js';
 import { checkArray, checkObject, checkOptions } from '../values/check.js';
 import { Flow } from './flow.js';
 
-/** How many flows are on their way to the store at once. */
-const IN_FLIGHT = 200;
-
 /** Takes a class, its entries and options; or entries that each name their `job`, and options. */
 export async function enqueueMany(runtime: Runtime, given: unknown[]): Promise<Flow[] | PromiseSettledResult<Flow>[]> {
   const [jobClass, entries, options = {}] = Array.isArray(given[0]) ? [undefined, ...given] : given;
@@ -21,14 +18,13 @@ export async function enqueueMany(runtime: Runtime, given: unknown[]): Promise<F
       plans.push(() => Promise.reject(error));
     }
   }
-  const store = async (plan: () => Promise<Created>): Promise<Flow> => {
+  let isOver = false;
+  const storing = plans.map(async (plan) => {
+    await runtime.turnstile.enter();
+    if (isOver) return undefined;
     const { flow, created } = await plan();
     return new Flow(runtime, flow, created);
-  };
-  const results: unknown[] = [];
-  for (let at = 0; at < plans.length; at += IN_FLIGHT) {
-    const storing = plans.slice(at, at + IN_FLIGHT).map(store);
-    results.push(...(await (settled ? Promise.allSettled(storing) : Promise.all(storing))));
-  }
+  });
+  const results = await (settled ? Promise.allSettled(storing) : Promise.all(storing).finally(() => (isOver = true)));
   return results as Flow[] | PromiseSettledResult<Flow>[];
 }

@@ -1,25 +1,33 @@
-const PER_TURN = 50;
-/** No more are let through while the store has this many to answer, unless it has taken `PATIENCE` over them. */
+export const PER_TURN = 50;
+/** No more are let through while the store has this many to answer. */
 const MOST_UNANSWERED = 100;
+/** Whatever holds them up, a turn's worth gets through in this time. */
 const PATIENCE = 50;
 
 /**
- * Lets new flows through in order, a few in each turn of the event loop. Thousands that are started at once are then
- * built, stored and forgotten in a stream, rather than all being half built in memory together.
+ * Lets a burst of new flows through in order, a few in each turn of the event loop. Thousands are then built, stored
+ * and forgotten in a stream, and a worker in this process that can keep up takes each without a trip through the queue.
  */
 export class Turnstile {
-  #passed = 0;
+  /** How many flows a worker here could take on now; infinite if none is worth waiting for. */
+  readonly #room: () => number;
+  #passedInTurn = 0;
+  #passedInTime = 0;
   #unanswered = 0;
   #waiting: (() => void)[] = [];
   #next = 0;
-  #pause: NodeJS.Timeout | undefined;
+  #isTurnDue = false;
+  #patience: NodeJS.Timeout | undefined;
+
+  constructor(room: () => number) {
+    this.#room = room;
+  }
 
   /** Undefined if the caller may go at once. */
   enter(): Promise<void> | undefined {
-    if (this.#passed === 0) setImmediate(this.#turn);
-    if (this.#passed === PER_TURN) return new Promise((resolve) => this.#waiting.push(resolve));
-    this.#passed++;
-    return undefined;
+    this.#turnSoon();
+    if (this.#waiting.length === 0 && this.#passedInTurn++ < PER_TURN) return undefined;
+    return new Promise((resolve) => this.#waiting.push(resolve));
   }
 
   sent(): void {
@@ -27,21 +35,36 @@ export class Turnstile {
   }
 
   answered(): void {
-    if (--this.#unanswered < MOST_UNANSWERED && this.#pause) this.#admit();
+    this.#unanswered--;
+    this.nudge();
+  }
+
+  /** There may be room now. */
+  nudge(): void {
+    if (this.#waiting.length > 0) this.#turnSoon();
+  }
+
+  #turnSoon(): void {
+    if (!this.#isTurnDue) setImmediate(this.#turn);
+    this.#isTurnDue = true;
   }
 
   readonly #turn = (): void => {
-    if (this.#unanswered < MOST_UNANSWERED || this.#waiting.length === 0) this.#admit();
-    else this.#pause = setTimeout(this.#admit, PATIENCE);
+    this.#isTurnDue = false;
+    this.#passedInTurn = 0;
+    if (this.#waiting.length > 0) this.#admit(this.#unanswered < MOST_UNANSWERED ? Math.min(PER_TURN, this.#room()) : 0);
   };
 
-  readonly #admit = (): void => {
-    clearTimeout(this.#pause);
-    this.#pause = undefined;
-    const group = this.#waiting.slice(this.#next, (this.#next += PER_TURN));
+  #admit(count: number): void {
+    for (const resolve of this.#waiting.slice(this.#next, (this.#next += count))) resolve();
     if (this.#next >= this.#waiting.length) [this.#waiting, this.#next] = [[], 0];
-    this.#passed = group.length;
-    if (group.length > 0) setImmediate(this.#turn);
-    for (const resolve of group) resolve();
-  };
+    if (this.#waiting.length === 0 || (this.#passedInTime += count) >= PER_TURN) {
+      clearTimeout(this.#patience);
+      this.#patience = undefined;
+      this.#passedInTime = 0;
+    }
+    if (this.#waiting.length === 0) return;
+    this.#patience ??= setTimeout(() => this.#admit(PER_TURN - this.#passedInTime), PATIENCE);
+    if (count > 0) this.#turnSoon();
+  }
 }

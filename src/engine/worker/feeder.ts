@@ -15,6 +15,7 @@ const RETRY_DELAY = 250;
 
 /** Takes deliveries from a worker's queues in turn, and only for slots that are free. */
 export class Feeder {
+  paused = new Set<string>();
   readonly #shop: Workshop;
   readonly #accept: Runs['accept'];
   readonly #sources = new Map<string, Source>();
@@ -29,6 +30,14 @@ export class Feeder {
 
   has(queue: string): boolean {
     return this.#sources.has(queue);
+  }
+
+  serves(queue: string): boolean {
+    return this.has(queue) && !this.paused.has(queue);
+  }
+
+  isNextInLine(queue: string): boolean {
+    return this.isIdle && !this.paused.has(queue);
   }
 
   /** Whether every queue was last found empty, and nothing has come since. */

@@ -44,10 +44,10 @@ export class Runs {
     });
   };
 
-  /** Has a new flow's own write open a lease that this worker holds, with a slot, and start its first jobs. */
-  async takeOn(draft: Draft, route: Route): Promise<HeadStart> {
+  /** Has a new flow's own write open a lease that this worker holds, and start its first jobs. */
+  async takeOn(draft: Draft, route: Route, slots: number): Promise<HeadStart> {
     const claim = this.#claimOn(uniqueId(), null);
-    const run = new LeaseRun(this.#shop, claim, draft.flow.id, route, 1);
+    const run = new LeaseRun(this.#shop, claim, draft.flow.id, route, slots);
     let begin!: HeadStart;
     const ran = new Promise<void>((resolve) => {
       begin = (verdict) => void this.#soonInOwnContext(() => resolve(run.runOpened(verdict)));

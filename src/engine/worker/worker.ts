@@ -2,7 +2,6 @@ import { hostname } from 'node:os';
 import { flushActivity } from '../activity/recorder.js';
 import type { WorkerEvent } from '../events.js';
 import type { Draft } from '../rules/draft.js';
-import { routeOf } from '../rules/routing.js';
 import { type Offer, POLL_INTERVAL } from '../runtime/committer.js';
 import { isTransient } from '../runtime/connection.js';
 import { countsByQueue } from '../runtime/counts.js';
@@ -12,7 +11,7 @@ import type { HeadStart, Runtime } from '../runtime/runtime.js';
 import { Bell, within } from '../runtime/timing.js';
 import { checkInteger } from '../values/check.js';
 import { Feeder } from './feeder.js';
-import { SLICE } from './pace.js';
+import { HeadStarts } from './head-starts.js';
 import { Reconciler } from './reconciler.js';
 import { ReservedLeases } from './reserved.js';
 import { Runs } from './runs.js';
@@ -34,8 +33,8 @@ export class Worker {
   readonly #reconciler: Reconciler;
   readonly #reserved = new ReservedLeases();
   readonly #runs: Runs;
+  readonly #headStarts: HeadStarts;
   readonly #bell = new Bell();
-  #paused = new Set<string>();
   #discoverAt = 0;
   #roundAt = 0;
   #vagueTimer: NodeJS.Timeout | undefined;
@@ -46,9 +45,10 @@ export class Worker {
 
   /** @internal */
   constructor(runtime: Runtime, remit: Remit) {
-    this.#shop = new Workshop(runtime, remit, () => this.#feeder.pump(), this.#isNextInLine);
+    this.#shop = new Workshop(runtime, remit, this.#onFreeSlot, (queue) => this.#feeder.isNextInLine(queue));
     this.#runs = new Runs(this.#shop);
     this.#feeder = new Feeder(this.#shop, this.#runs.accept);
+    this.#headStarts = new HeadStarts(this.#shop, this.#feeder, this.#runs);
     this.#reconciler = new Reconciler(this.#shop);
     this.#shop.heartbeat.onLapse = () => this.#runs.forEach((run) => run.recheck());
   }
@@ -113,17 +113,20 @@ export class Worker {
     return true;
   }
 
-  /** @internal Takes a new flow without the queue, if its first job is a quick one that it would be handed at once. */
+  /** @internal */
   takeOn(draft: Draft): Promise<HeadStart> | undefined {
-    const { pace, slots } = this.#shop;
-    const [first] = draft.ready;
-    if (!first || first.state !== 'enqueued' || first.spec.limit || !this.isUp) return undefined;
-    if (!this.#feeder.has(first.queue) || !this.#isNextInLine(first.queue)) return undefined;
-    if (pace.costOf(first) >= SLICE || slots.take(1) === 0) return undefined;
-    return this.#runs.takeOn(draft, routeOf(first, draft.now));
+    return this.isUp ? this.#headStarts.takeOn(draft) : undefined;
   }
 
-  readonly #isNextInLine = (queue: string): boolean => this.#feeder.isIdle && !this.#paused.has(queue);
+  /** @internal */
+  get room(): number {
+    return this.isUp ? this.#headStarts.room : Infinity;
+  }
+
+  readonly #onFreeSlot = (): void => {
+    this.#feeder.pump();
+    this.#shop.runtime.turnstile.nudge();
+  };
 
   async #keepConnecting(firstError: unknown): Promise<void> {
     for (let error = firstError; !this.#shop.isClosing;) {
@@ -212,7 +215,7 @@ export class Worker {
       runtime.config.queue,
       ...countsByQueue(await connection.store((store) => store.tally())).keys(),
     ];
-    this.#paused = await readPaused(runtime);
+    this.#feeder.paused = await readPaused(runtime);
     const { queue } = await connection.open();
     for (const name of names)
       if (!this.#feeder.has(name) && !this.#shop.isClosing) this.#feeder.add(name, queue.consume(name));
