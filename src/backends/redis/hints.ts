@@ -27,7 +27,8 @@ function nameLetter(name: string): string {
 }
 
 export function kindsOf(job: { class?: string; queue?: string }): string[] {
-  return [...(job.class === undefined ? [] : [`c${job.class}`]), ...(job.queue === undefined ? [] : [`q${job.queue}`])];
+  const kinds = [job.class === undefined ? '' : `c${job.class}`, job.queue === undefined ? '' : `q${job.queue}`];
+  return kinds.includes('') ? kinds.filter(Boolean) : kinds;
 }
 
 /** Calls back for each job that differs from the one before in page, class or queue. */
@@ -42,15 +43,19 @@ function eachNewKind(jobs: JobRow[], note: (job: JobRow, page: number) => void):
   }
 }
 
-/** The hints that are kept outside the flow. */
-export function flowHints({ insert, update }: Write): { rare?: JobState[]; kinds?: string[] } {
-  let rare: Set<JobState> | undefined;
-  const note = ({ state }: { state: JobState }): unknown => RARE_STATES.has(state) && (rare ??= new Set()).add(state);
-  insert?.forEach(note);
-  update?.forEach(note);
-  let kinds: Set<string> | undefined;
-  if (insert) eachNewKind(insert, (job) => kindsOf(job).forEach((kind) => (kinds ??= new Set()).add(kind)));
-  return { rare: rare && [...rare], kinds: kinds && [...kinds] };
+/** The rare states that a write gives to jobs. */
+export function rareStates({ insert = [], update = [] }: Write): JobState[] | undefined {
+  if (!insert.some(isRare) && !update.some(isRare)) return undefined;
+  return [...new Set([...insert, ...update].filter(isRare).map(({ state }) => state))];
+}
+
+const isRare = ({ state }: { state: JobState }): boolean => RARE_STATES.has(state);
+
+/** The classes and queues of some jobs. */
+export function kindsAmong(jobs: JobRow[]): string[] {
+  const kinds = new Set<string>();
+  eachNewKind(jobs, (job) => kindsOf(job).forEach((kind) => kinds.add(kind)));
+  return [...kinds];
 }
 
 /** Fields of the flow's hash that say which pages hold a class or queue. */

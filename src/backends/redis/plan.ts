@@ -1,29 +1,26 @@
 /**
- * Turns a write into what write.lua takes: a small plan, sent as JSON, and flat values that the script hands on to
- * Redis without looking at them.
+ * Turns a write into what write.lua takes: flat values that the script mostly hands on to Redis unread, and a small
+ * plan, sent as JSON. A plan names no flow, so like writes have the same one, and the script decodes it once.
  */
 import type { JobChange, Tally, Write } from '../../engine/backend.js';
-import { pageMarks, letterRuns } from './hints.js';
-import { packHead, packJob, packLease, packNullable, packNumber, packTime } from './rows.js';
+import { letterRuns, PAGE, pageMarks } from './hints.js';
+import { packContents, packGuards, packJob, packLease, packNullable, packNumber, packTime } from './rows.js';
 
 /** A short input saves a field of its own by sharing one that every write reads. */
 const SHORT_INPUT = 200;
 
 export interface Plan {
-  flow: string;
-  epoch?: string;
-  lease?: string;
-  token?: string;
-  seq?: string;
-  /** Left out to close the lease. */
-  body?: string;
-  create?: string;
+  /** The write's lease is to stay open. */
+  keeps?: true;
+  /** A head is the first field that its write sets, and a new flow's shape the third. */
   head?: true;
-  /** How many of the values are jobs to delete, fields to delete, fields to set and counters, in that order. */
+  create?: true;
+  /** How many of the values are jobs to delete, fields to delete, fields to set, counters and new leases, in that order. */
   discard?: number;
   erase?: number;
   set?: number;
   counters?: number;
+  open?: number;
   inserted?: number;
   /** One more than the highest index inserted. */
   top?: number;
@@ -37,12 +34,10 @@ export interface Plan {
   counted?: string;
   close?: string[];
   rewrite?: string[];
-  open?: string[];
   /** These two come together. */
   leave?: string[];
   join?: string[];
   remove?: true;
-  notice?: string;
   report?: true;
   /** The staged parts that become the flow's journal: their id, their length, and what they touch. */
   stage?: string;
@@ -50,22 +45,19 @@ export interface Plan {
   journal?: 'jobs' | 'leases';
 }
 
+/** What comes before each write's values: its plan, which is filled in later, and all that names a flow or lease. */
+export function pushHeader({ flow, epoch, lease, notice }: Write, values: string[]): void {
+  values.push('', flow, epoch ?? '', notice ?? '');
+  if (lease) values.push(lease.id, packNullable(lease.token), `${lease.seq}`, lease.body ?? '');
+  else values.push('', '', '', '');
+}
+
 /** Appends the write's values to `values`. */
 export function planWrite(write: Write, values: string[]): Plan {
-  const { flow, lease, tally, count, remove, notice, report } = write;
-  const plan: Plan = {
-    flow,
-    epoch: write.epoch ?? undefined,
-    tally,
-    remove,
-    notice,
-    report,
-    lease: lease?.id,
-    token: lease && packNullable(lease.token),
-    seq: lease && `${lease.seq}`,
-    body: lease?.body ?? undefined,
-    set: undefined,
-  };
+  const { lease, tally, count, remove, report } = write;
+  const plan: Plan = { keeps: typeof lease?.body === 'string' || undefined, tally, set: undefined };
+  if (remove) plan.remove = true;
+  if (report) plan.report = true;
   if (write.discard || write.update?.some(erases)) planDeletions(write, plan, values);
   const before = values.length;
   planFields(write, plan, values);
@@ -77,7 +69,7 @@ export function planWrite(write: Write, values: string[]): Plan {
     plan.counters = appended(values, () => counters.forEach(([key, value]) => values.push(key, packNumber(value))));
   }
   if (count?.length) plan.count = flatten(count, ([key, amount]) => [key, packNumber(amount)]);
-  planLeases(write, plan);
+  planLeases(write, plan, values);
   return plan;
 }
 
@@ -107,28 +99,28 @@ function planDeletions({ discard, update }: Write, plan: Plan, values: string[])
   });
 }
 
-function planFields({ head, create, insert, update }: Write, plan: Plan, values: string[]): void {
+function planFields({ head, create, insert = [], update }: Write, plan: Plan, values: string[]): void {
+  const top = insert.reduce((highest, { index }) => Math.max(highest, index + 1), 0);
   if (head) {
-    const [small, large] = packHead(head);
     plan.head = true;
-    values.push('h', small, 'b', large);
+    values.push('h', packGuards(head), 'b', packContents(head));
   }
   if (create) {
-    const isShort = create.input.length <= SHORT_INPUT;
-    plan.create = `${packNumber(create.position)}\0${create.name}\0${isShort ? create.input : ''}`;
-    if (!isShort) values.push('i', create.input);
-  }
-  if (insert?.length) {
+    const { position, name, input } = create;
+    const isShort = input.length <= SHORT_INPUT;
+    plan.create = true;
+    values.push('n', `${top}\0${insert.length}\0${packNumber(position)}\0${name}\0${isShort ? input : ''}`);
+    if (!isShort) values.push('i', input);
+  } else if (insert.length > 0) {
     plan.inserted = insert.length;
-    plan.top = 0;
-    for (const job of insert) {
-      plan.top = Math.max(plan.top, job.index + 1);
-      values.push(`j${job.index}`, packJob(job));
-      if (job.state !== 'pending' || job.record !== '' || typeof job.output === 'string') pushChange(job, values);
-    }
-    for (const mark of pageMarks(insert)) values.push(mark, '');
+    plan.top = top;
   }
-  for (const change of update ?? []) pushChange(change, values);
+  for (const job of insert) {
+    values.push(`j${job.index}`, packJob(job));
+    if (job.state !== 'pending' || job.record !== '' || typeof job.output === 'string') pushChange(job, values);
+  }
+  if (top > PAGE) for (const mark of pageMarks(insert)) values.push(mark, '');
+  if (update) for (const change of update) pushChange(change, values);
 }
 
 function pushChange({ index, state, record, output, log }: JobChange, values: string[]): void {
@@ -137,10 +129,13 @@ function pushChange({ index, state, record, output, log }: JobChange, values: st
   if (typeof log === 'string') values.push(`g${index}`, packNullable(log));
 }
 
-function planLeases({ close, rewrite, open, leave, join }: Write, plan: Plan): void {
+function planLeases({ close, rewrite, open, leave, join }: Write, plan: Plan, values: string[]): void {
   if (close?.length) plan.close = close;
   if (rewrite?.length) plan.rewrite = flatten(rewrite, ({ id, body }) => [id, body]);
-  if (open?.length) plan.open = flatten(open, (lease) => [lease.id, packLease(lease), packTime(lease.checkAt)]);
+  if (open?.length) {
+    plan.open = 3 * open.length;
+    for (const lease of open) values.push(lease.id, packLease(lease), packTime(lease.checkAt));
+  }
   if (leave?.length || join?.length) {
     plan.leave = flatten(leave ?? [], ({ key, holder }) => [key, holder]);
     plan.join = flatten(join ?? [], ({ key, holder, capacity, lease }) => [

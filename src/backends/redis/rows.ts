@@ -18,13 +18,15 @@ export function packTime(time: number | null): string {
   return time === null ? '' : packNumber(time);
 }
 
-/** The `h` field, which every write reads, and the `b` field, which may be large. */
-export function packHead(head: FlowHead): [string, string] {
-  const times = `${packTime(head.expiresAt)}\0${packTime(head.startedAt)}\0${packTime(head.finishedAt)}`;
-  return [
-    `${head.epoch}\0${head.status}\0${packNullable(head.uniqueKey)}\0${times}`,
-    `${head.meta}\0${packNullable(head.output)}\0${packNullable(head.error)}`,
-  ];
+/** A head's `h` field, which every write reads. */
+export function packGuards({ epoch, status, uniqueKey, expiresAt, startedAt, finishedAt }: FlowHead): string {
+  const times = `${packTime(expiresAt)}\0${packTime(startedAt)}\0${packTime(finishedAt)}`;
+  return `${epoch}\0${status}\0${packNullable(uniqueKey)}\0${times}`;
+}
+
+/** Its `b` field, which may be large. */
+export function packContents({ meta, output, error }: FlowHead): string {
+  return `${meta}\0${packNullable(output)}\0${packNullable(error)}`;
 }
 
 export function packJob(job: JobRow): string {

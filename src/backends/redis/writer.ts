@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import type { Tally, Verdict, Write } from '../../engine/backend.js';
 import { BackendError } from '../../engine/errors.js';
-import { flowHints } from './hints.js';
+import { kindsAmong, rareStates } from './hints.js';
 import type { Keyspace } from './keyspace.js';
-import { type Plan, planWrite } from './plan.js';
+import { type Plan, planWrite, pushHeader } from './plan.js';
 import { unpackNumbers } from './rows.js';
 import { CALL_WEIGHT, split, weigh } from './split.js';
 
@@ -24,19 +24,18 @@ export async function applyWrites(keyspace: Keyspace, writes: Write[]): Promise<
 
 /** May answer only the first few. */
 function applyBatch(keyspace: Keyspace, writes: Write[]): Promise<Verdict[]> {
-  const args = [keyspace.channel, ''];
-  const plans = writes.map((write) => {
-    const { settled, notes } = annotate(write);
-    const plan = planWrite(settled, args);
-    return notes.rare || notes.kinds || settled.counters ? Object.assign(plan, notes) : plan;
-  });
-  return send(keyspace, plans, args, writes.every(onlyFrees));
+  const args = [keyspace.channel];
+  for (const write of writes) {
+    const at = args.length;
+    pushHeader(write, args);
+    args[at] = JSON.stringify(annotate(planWrite(withCountsAdded(write), args), write));
+  }
+  return send(keyspace, args, writes.every(onlyFrees));
 }
 
 /** Stages the bulk of a write, commits it with the guarded rest, and then drains it. */
 async function applyLarge(keyspace: Keyspace, write: Write): Promise<Verdict> {
-  const { settled, notes } = annotate(write);
-  const { first, parts, journal } = split(settled);
+  const { first, parts, journal } = split(withCountsAdded(write));
   const frees = onlyFrees(write);
   const stage = randomUUID();
   let staged = 0;
@@ -48,9 +47,11 @@ async function applyLarge(keyspace: Keyspace, write: Write): Promise<Verdict> {
       await keyspace.run('stage', args, frees);
       staged += args.length - 1;
     }
-    const args = [keyspace.channel, ''];
-    const plan = Object.assign(planWrite(first, args), notes, staged > 0 ? { stage, staged, journal } : {});
-    const verdict = (await send(keyspace, [plan], args, frees))[0]!;
+    const args = [keyspace.channel];
+    pushHeader(first, args);
+    const plan = annotate(planWrite(first, args), write);
+    args[1] = JSON.stringify(staged > 0 ? { ...plan, stage, staged, journal } : plan);
+    const verdict = (await send(keyspace, args, frees))[0]!;
     if (verdict.is === 'ok' && staged > 0 && (await keyspace.drain(write.flow))) verdict.granted = true;
     return verdict;
   } catch (error) {
@@ -60,15 +61,29 @@ async function applyLarge(keyspace: Keyspace, write: Write): Promise<Verdict> {
   }
 }
 
-/** What the plan must say of the write as a whole, however it is split. A count on new counters is done here. */
-function annotate(write: Write): { settled: Write; notes: Partial<Plan> } {
-  const notes: Partial<Plan> = flowHints(write);
-  if (write.counters && !write.create) notes.resetCounters = true;
-  if (!write.counters || !write.count) return { settled: write, notes };
-  const counters = new Map(Object.entries(write.counters));
-  for (const [key, amount] of write.count) counters.set(key, (counters.get(key) ?? 0) + amount);
-  notes.counted = write.count.map(([key]) => counters.get(key)).join(',');
-  return { settled: { ...write, counters: Object.fromEntries(counters), count: undefined }, notes };
+/** Adds what a plan must say of its write as a whole, however that is split. */
+function annotate(plan: Plan, write: Write): Plan {
+  const { insert, counters, count, create } = write;
+  const rare = rareStates(write);
+  if (rare) plan.rare = rare;
+  if (insert?.length) plan.kinds = kindsAmong(insert);
+  if (counters && !create) plan.resetCounters = true;
+  if (counters && count)
+    plan.counted = countsOn(counters, count)
+      .map(([, sum]) => sum)
+      .join(',');
+  return plan;
+}
+
+/** A count on counters that the same write sets is done here. */
+function withCountsAdded(write: Write): Write {
+  const { counters, count } = write;
+  if (!counters || !count) return write;
+  return { ...write, counters: { ...counters, ...Object.fromEntries(countsOn(counters, count)) }, count: undefined };
+}
+
+function countsOn(counters: Record<string, number>, count: [string, number][]): [string, number][] {
+  return count.map(([key, amount]) => [key, (Object.hasOwn(counters, key) ? counters[key]! : 0) + amount]);
 }
 
 /** Such writes are how a full Redis is emptied, so it must accept them. */
@@ -78,8 +93,7 @@ function onlyFrees(write: Write): boolean {
   return !(write.head || write.insert?.length || write.update?.length || write.counters || write.count?.length);
 }
 
-async function send(keyspace: Keyspace, plans: Plan[], args: string[], frees: boolean): Promise<Verdict[]> {
-  args[1] = JSON.stringify(plans);
+async function send(keyspace: Keyspace, args: string[], frees: boolean): Promise<Verdict[]> {
   return (await keyspace.run('write', args, frees)).rest((reply) => toVerdict(reply.text()));
 }
 
@@ -90,8 +104,8 @@ function toVerdict(text: string): Verdict {
   if (text === 'unstaged') {
     throw new BackendError('Redis lost part of a large write before it was committed.', { transient: true });
   }
-  const [, granted, counted = '', ...rest] = text.split('|');
-  const verdict: Verdict = { is: 'ok', counted: unpackNumbers(counted), granted: granted === '1' };
-  if (rest[0]) verdict.tally = JSON.parse(rest.join('|')) as Tally;
+  const [, granted, counted, tally] = /^ok\|(1?)\|([^|]*)\|(.*)$/s.exec(text)!;
+  const verdict: Verdict = { is: 'ok', counted: unpackNumbers(counted!), granted: granted === '1' };
+  if (tally) verdict.tally = JSON.parse(tally) as Tally;
   return verdict;
 }

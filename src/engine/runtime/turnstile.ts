@@ -52,7 +52,8 @@ export class Turnstile {
   readonly #turn = (): void => {
     this.#isTurnDue = false;
     this.#passedInTurn = 0;
-    if (this.#waiting.length > 0) this.#admit(this.#unanswered < MOST_UNANSWERED ? Math.min(PER_TURN, this.#room()) : 0);
+    if (this.#waiting.length > 0)
+      this.#admit(this.#unanswered < MOST_UNANSWERED ? Math.min(PER_TURN, this.#room()) : 0);
   };
 
   #admit(count: number): void {

@@ -28,7 +28,10 @@ export class HeadStarts {
     const { pace, slots, isNextInLine } = this.#shop;
     const first = draft.ready[0];
     this.#wasLastSuitable =
-      first?.state === 'enqueued' && !first.spec.limit && this.#feeder.serves(first.queue) && pace.costOf(first) < SLICE;
+      first?.state === 'enqueued' &&
+      !first.spec.limit &&
+      this.#feeder.serves(first.queue) &&
+      pace.costOf(first) < SLICE;
     const taken = this.#wasLastSuitable && isNextInLine(first!.queue) ? slots.take(pace.width) : 0;
     return taken > 0 ? this.#runs.takeOn(draft, routeOf(first!, draft.now), taken) : undefined;
   }

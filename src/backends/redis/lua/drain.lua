@@ -6,11 +6,10 @@ local flow = ARGV[1]
 local journal, granted = prefix .. 'journal:' .. flow, false
 local header = call('LPOP', journal, '2')
 if header then
-  local plan = cjson.decode(header[2])
-  if header[1] ~= '0' then
-    applyJobs(plan, call('LPOP', journal, header[1]), 1, call('HGET', prefix .. 'f:' .. flow, 'n'))
-  end
-  applyLeases(plan)
+  local plan, key = cjson.decode(header[2]), prefix .. 'f:' .. flow
+  local values = header[1] == '0' and {} or call('LPOP', journal, header[1])
+  applyJobs(plan, flow, key, values, 1, unpack(call('HMGET', key, 'n', 't')))
+  applyLeases(plan, flow, prefix .. 'l:' .. flow, values, #values)
   granted = plan.leave and applyTickets(plan.leave, plan.join)
   flushDeferred()
 end

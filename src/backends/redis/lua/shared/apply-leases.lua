@@ -6,8 +6,9 @@ local function closeLease(key, id)
   defer(DUE, id, false)
 end
 
-local function applyLeases(plan)
-  local key, close, rewrite, open = prefix .. 'l:' .. plan.flow, plan.close, plan.rewrite, plan.open
+-- The new leases are the plan's last values, up to `last`.
+local function applyLeases(plan, flow, key, values, last)
+  local close, rewrite = plan.close, plan.rewrite
   for i = 1, close and #close or 0 do closeLease(key, close[i]) end
   for i = 1, rewrite and #rewrite or 0, 2 do
     local packed = call('HGET', key, rewrite[i])
@@ -15,10 +16,10 @@ local function applyLeases(plan)
       call('HSET', key, rewrite[i], match(packed, '^' .. string.rep('%Z*%z', 7)) .. rewrite[i + 1])
     end
   end
-  for i = 1, open and #open or 0, 3 do
-    call('HSET', key, open[i], open[i + 1])
-    defer(OWNERS, open[i], plan.flow)
-    if open[i + 2] ~= '' then defer(DUE, open[i], open[i + 2]) end
+  for i = last - (plan.open or 0) + 1, last, 3 do
+    call('HSET', key, values[i], values[i + 1])
+    defer(OWNERS, values[i], flow)
+    if values[i + 2] ~= '' then defer(DUE, values[i], values[i + 2]) end
   end
 end
 

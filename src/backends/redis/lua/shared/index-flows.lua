@@ -1,18 +1,19 @@
 -- Keeps the indexes by which flows are found, and the namespace's tally.
 local UNIQUE = prefix .. 'unique'
--- The epoch, status, unique key and expiry in a flow's `h` field, and the position and name in its `n` field.
-local HEAD, PLACE = '^(%Z*)%z(%Z*)%z(%Z*)%z(%Z*)', '^%d+%z%d+%z(%Z*)%z(%Z*)'
-local totals, kinds, emptied
+-- The status, unique key and expiry in a flow's `h` field, and the position and name in its `n` field.
+local HEAD, PLACE = '^%Z*%z(%Z*)%z(%Z*)%z(%Z*)', '^%d+%z%d+%z(%Z*)%z(%Z*)'
+local totals, kinds, emptied, lastTally, wasLive
 
-local function addToTotals(tally, sign)
+local function addToTotals(tally, times)
   totals = totals or {}
-  for key, count in pairs(tally) do totals[key] = (totals[key] or 0) + sign * count end
+  for key, count in pairs(tally) do totals[key] = (totals[key] or 0) + times * count end
 end
 
--- Moves a flow from where its old head put it to where its new one does. Either may be missing.
+-- Moves a flow from where its old head put it to where its new one does. Either may be missing. Gives the new status.
 local function indexHead(id, position, name, old, new)
-  local _, oldStatus, oldKey, oldExpiry = match(old or '\0\0\0', HEAD)
-  local _, status, key, expiry = match(new or '\0\0\0', HEAD)
+  local oldStatus, oldKey, oldExpiry, status, key, expiry = '', '', '', '', '', ''
+  if old then oldStatus, oldKey, oldExpiry = match(old, HEAD) end
+  if new then status, key, expiry = match(new, HEAD) end
   if status ~= oldStatus then
     if old then
       defer(prefix .. 'status:' .. oldStatus, id, false)
@@ -29,22 +30,37 @@ local function indexHead(id, position, name, old, new)
     if key ~= '' then call('HSET', UNIQUE, key, id) end
   end
   if expiry ~= oldExpiry then defer(prefix .. 'expiry', id, expiry ~= '' and expiry) end
+  return status
+end
+
+local function isLive(tally)
+  if tally ~= lastTally then
+    local sums = byState(cjson.decode(tally))
+    lastTally, wasLive = tally, sums.total == 0 or sums.pending or sums.enqueued or sums.running or sums.waiting
+  end
+  return wasLive
 end
 
 -- Hints for scan-jobs.lua. They may name a flow that has no such job, but never miss one that has.
-local function indexJobs(plan, position, name, status, tally)
-  for i = 1, plan.rare and #plan.rare or 0 do defer(prefix .. 'has:' .. plan.rare[i], plan.flow, position) end
-  if plan.kinds then
-    kinds = kinds or {}
+local function indexJobs(plan, id, position, name, status, tally)
+  for i = 1, plan.rare and #plan.rare or 0 do defer(prefix .. 'has:' .. plan.rare[i], id, position) end
+  if plan.kinds and plan.notedFor ~= name then
+    kinds, plan.notedFor = kinds or {}, name
     kinds[name] = kinds[name] or {}
     for i = 1, #plan.kinds do kinds[name][plan.kinds[i]] = true end
   end
   if status == 'finished' or status == 'failed' or status == 'cancelled' or status == 'compensated' then
-    local sums = byState(tally)
-    local live = sums.total == 0 or sums.pending or sums.enqueued or sums.running or sums.waiting
-    defer(prefix .. 'has:live', plan.flow, live and position or false)
-    if not live then defer(prefix .. 'has:waiting', plan.flow, false) end
+    local live = isLive(tally)
+    defer(prefix .. 'has:live', id, live and position or false)
+    if not live then defer(prefix .. 'has:waiting', id, false) end
   end
+end
+
+local function indexFlow(plan, id, shape, head, newHead, tally)
+  local status = not newHead and match(head, '^%Z*%z(%Z*)')
+  if status == 'running' and not plan.rare and not plan.kinds then return end
+  local position, name = match(shape, PLACE)
+  indexJobs(plan, id, position, name, status or indexHead(id, position, name, head, newHead), tally)
 end
 
 local function removeFlow(id)
