@@ -73,12 +73,13 @@ async function timeDashboard(row, rounds, options, gush, side) {
   const wide = await (await gush.start(workflows.Shaped, { args: ['fan'] })).wait();
   const executablePath = process.env.CHROMIUM ?? execFileSync('which', ['chromium'], { encoding: 'utf8' }).trim();
   const browser = await chromium.launch({ executablePath, args: OFFLINE });
-  const page = await browser.newPage();
+  const page = await browser.newPage({ bypassCSP: true });
   await page.goto(url);
   await page.goto('about:blank');
   const show = async () => {
     await page.goto(`${url}#/flows/${wide.id}`);
-    await Promise.all(['.graph svg text', 'tbody tr'].map((part) => page.locator(part).first().waitFor()));
+    // A locator looks only twice a second, and this looks at every frame.
+    await page.waitForFunction(`document.querySelector('.graph svg text') && document.querySelector('tbody tr')`);
   };
   row('the page of a flow of 10,000 jobs, with its graph', milliseconds(await timed(show)));
 

@@ -2,7 +2,8 @@
 import type { JobFilter, JobScan, LeaseRow } from '../engine/backend.js';
 import { readPaused } from '../engine/runtime/paused.js';
 import type { WorkerData } from '../engine/data.js';
-import { type FlowState, type Node, toFlowState, toNode } from '../engine/rules/model.js';
+import { type FlowState, type Node, toFlowState } from '../engine/rules/model.js';
+import { toNode } from '../engine/rules/rows.js';
 import { readWorkers } from '../engine/runtime/presence.js';
 import type { Runtime } from '../engine/runtime/runtime.js';
 import type { FlowStatus } from '../engine/states.js';

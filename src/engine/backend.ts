@@ -28,6 +28,7 @@ export type Tally = Record<string, number>;
 export interface FlowHead {
   /** Random, and new with every change of the head. */
   epoch: string;
+  /** Every job of a `finished` flow has settled. */
   status: FlowStatus;
   startedAt: number | null;
   finishedAt: number | null;
@@ -119,7 +120,10 @@ export interface Write {
   head?: FlowHead;
   /** Jobs to delete. */
   discard?: number[];
-  /** New jobs. No index is used twice in a flow's life, nor appears in `update` or `discard` of the same write. */
+  /**
+   * New jobs, only with `head` or `lease`, by which a repeat is known. No index is used twice in a flow's life, nor
+   * appears in `update` or `discard` of the same write.
+   */
   insert?: JobRow[];
   /** Changes to stored jobs, at most one for each. */
   update?: JobChange[];
@@ -384,6 +388,8 @@ export interface BackendOptions {
   poolSize: number;
   /** Opens a store of an older format, for `migrate`. */
   forMigration?: boolean;
+  /** Refuses an empty store, in place of setting it up. */
+  mustExist?: boolean;
 }
 
 /**

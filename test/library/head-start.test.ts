@@ -2,6 +2,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { FlowOverlapError, type Gush, Job, Workflow } from 'gush';
 import { expect, test } from 'vitest';
 import { onEachBackend } from '../support/backends.ts';
+import { eventually, gaugedJob, workflowOf } from './helpers.ts';
 
 const request = new AsyncLocalStorage<string>();
 
@@ -17,8 +18,8 @@ class Held extends Workflow {
 }
 
 /** Runs the class until the worker knows it to be quick, and takes its flows without the queue. */
-async function warmedUp(gush: Gush) {
-  await gush.worker({ concurrency: 1 });
+async function warmedUp(gush: Gush, concurrency = 1) {
+  await gush.worker({ concurrency });
   const startsAtOnce = async () => {
     const flow = await request.run('a request', () => gush.enqueue(Peek));
     const { running } = flow.counts;
@@ -54,5 +55,29 @@ onEachBackend((backend) => {
     expect(flow.counts).toEqual({ total: 1, enqueued: 1 });
     await other.queue().resume();
     expect((await flow.wait()).status).toBe('finished');
+  });
+
+  test('a burst of flows is stored in order, and run within the concurrency', async () => {
+    const gush = await warmedUp(backend.gush(), 60);
+    const { Gauged, most } = gaugedJob(1);
+    const Pair = workflowOf((flow) => flow.run(Gauged, { after: flow.run(Peek) }));
+    const flows = await Promise.all(Array.from({ length: 400 }, () => gush.start(Pair)));
+    await Promise.all(flows.map((flow) => flow.result()));
+    const listed = await gush.list({ limit: 400 });
+    expect(listed.map(({ id }) => id).reverse()).toEqual(flows.map(({ id }) => id));
+    expect(most()).toBeLessThanOrEqual(60);
+  });
+
+  test('a job on another queue is carried on with only if the worker serves that queue and it is not paused', async () => {
+    const gush = backend.gush();
+    await gush.queue('paused').pause();
+    await gush.worker({ queues: ['gush', 'served', 'paused'] });
+    const Hop = workflowOf((flow, queue) => flow.run(Peek, { after: flow.run(Peek), queue }));
+    for (const queue of ['paused', 'elsewhere']) {
+      const flow = await gush.start(Hop, { args: [queue] });
+      await eventually(async () => expect((await flow.reload()).counts.succeeded).toBe(1));
+      await (await gush.start(Hop, { args: ['served'] })).result();
+      expect((await flow.reload()).counts).toEqual({ total: 2, succeeded: 1, enqueued: 1 });
+    }
   });
 });

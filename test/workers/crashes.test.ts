@@ -131,7 +131,7 @@ onEachBackend((backend) => {
     await expect(fleet.spawn({ trap }).call('start', options)).rejects.toMatchObject({ code: 'GONE' });
     await fleet
       .spawn({ trap })
-      .call('work', {})
+      .call('work', { queues: ['gush'] })
       .catch(() => {});
     await until(() => fleet.heard('trapped').length === 2);
     await fleet.worker();

@@ -48,7 +48,7 @@ async function setUp(keyspace: Keyspace, server: Server, options: BackendOptions
     const message = `Cannot use Redis at ${connection.address}. ${objection.message} ${objection.cure}`;
     throw new BackendError(message, { transient: false });
   }
-  checkFormat(server.format, connection.address, options.forMigration);
+  checkFormat(server.format, connection.address, options);
   if (server.format === 0) await keyspace.call((client) => client.set(`${prefix}format`, FORMAT_VERSION, 'NX'));
 
   const notices = new Notices(keyspace);

@@ -6,7 +6,7 @@ import { counterKey, type Draft } from './draft.js';
 import { finishScope } from './finish.js';
 import { openGate } from './gates.js';
 import type { Count, Node, Task } from './model.js';
-import { makeReady, setDeadline, settle } from './transitions.js';
+import { makeReady, setDeadline, settle, succeed } from './transitions.js';
 import { blockerAmong, survey, verdictFor } from './verdict.js';
 
 /** Runs the draft's tasks and those that they cause. What is left waits for a read, or is past the budget. */
@@ -104,7 +104,9 @@ function admitItems(draft: Draft, map: number, settledBefore: number, amount: nu
 /** Decides what becomes of a job whose parents have all settled. */
 function judge(draft: Draft, index: number): boolean {
   const job = draft.need(index, 'any');
-  const parents = job && draft.needAll(listOf(job.spec.parents), 'settled');
+  // A job that starts here needs the outputs next, which would take a second read.
+  const startsHere = job?.queue === draft.queue && job?.spec.kind === undefined;
+  const parents = job && draft.needAll(listOf(job.spec.parents), startsHere ? 'output' : 'settled');
   if (!job || !parents) return false;
   const { seen, cause } = survey(parents);
   const node = draft.edit(job);
@@ -116,7 +118,7 @@ function judge(draft: Draft, index: number): boolean {
   }
   if (spec.kind === 'join') {
     record.seen = seen;
-    settle(draft, node, 'succeeded');
+    succeed(draft, node, null);
     return true;
   }
   const verdict = record.chosen ? 'run' : record.chosen === false ? 'skipped' : verdictFor(spec.when, seen);

@@ -1,4 +1,4 @@
-import type { JobChange, JobRow, NewLease, Write } from '../backend.js';
+import type { NewLease, Write } from '../backend.js';
 import { FLOW, UNDOING } from '../definition/spec.js';
 import type { EventType } from '../events.js';
 import { isSettled, type JobState } from '../states.js';
@@ -6,7 +6,8 @@ import { uniqueId } from '../values/ids.js';
 import type { Ranges } from '../values/ranges.js';
 import type { Codec } from '../values/serializer.js';
 import type { Count, FlowState, LeaseBody, Node, Route, Scope, Task } from './model.js';
-import { toHead } from './model.js';
+import { toHead, withMeta } from './model.js';
+import { toChange, toRow } from './rows.js';
 import { TallyChange } from './tally.js';
 
 /** What a rule relies on in a job. A copy that falls short is out of date, and is read again. */
@@ -64,6 +65,8 @@ export class Draft {
   budget = Infinity;
   /** The worker for which new leases are reserved. */
   owner: string | null = null;
+  /** The queue whose ready jobs are likely to start in this same write. */
+  queue: string | undefined;
   tasks: Task[] = [];
   needsRepair = false;
   /** The repair that is needed is to begin the undoing. */
@@ -92,6 +95,7 @@ export class Draft {
       flow: known.flow.id,
       epoch: known.flow.epoch,
       lease: undefined,
+      create: undefined,
       head: undefined,
       insert: undefined,
       update: undefined,
@@ -108,6 +112,9 @@ export class Draft {
 
   need(index: number, need: Need): Node | undefined {
     const node = this.peek(index);
+    // The draft's own copy may be from before the output was read.
+    if (need === 'output' && node?.state === 'succeeded' && node.output === undefined)
+      node.output = this.known.nodes.get(index)?.output;
     if (meets(node, need)) return node;
     if (need !== 'any' && this.wanted.get(index) !== 'output') this.wanted.set(index, need);
     else if (!this.wanted.has(index)) this.wanted.set(index, need);
@@ -116,12 +123,8 @@ export class Draft {
 
   /** All of them, or undefined if any is lacking. */
   needAll(indexes: number[], need: Need): Node[] | undefined {
-    const nodes: Node[] = [];
-    for (const index of indexes) {
-      const node = this.need(index, need);
-      if (node) nodes.push(node);
-    }
-    return nodes.length === indexes.length ? nodes : undefined;
+    const nodes = indexes.map((index) => this.need(index, need));
+    return nodes.includes(undefined) ? undefined : (nodes as Node[]);
   }
 
   needScope(scope: number): Scope | undefined {
@@ -166,7 +169,9 @@ export class Draft {
 
   /** The draft's own copy of the flow, under a new epoch. It and the top level of its meta may be changed. */
   editFlow(): FlowState {
-    if (this.flow === this.known.flow) this.flow = { ...this.flow, epoch: uniqueId(), meta: { ...this.flow.meta } };
+    if (this.flow !== this.known.flow) return this.flow;
+    this.flow = withMeta(this.flow, Object.assign({}, this.flow.meta));
+    this.flow.epoch = uniqueId();
     return this.flow;
   }
 
@@ -180,7 +185,7 @@ export class Draft {
       id: uniqueId(),
       queue: route?.queue ?? null,
       priority: route?.priority ?? 0,
-      body: JSON.stringify({ uid: this.flow.meta.uid, at: wakeAt ?? this.now, ...body }),
+      body: JSON.stringify(Object.assign({ uid: this.flow.meta.uid, at: wakeAt ?? this.now }, body)),
       delivery: wakeAt === undefined ? TO_DELIVER : null,
       holder: route && this.owner,
       token: null,
@@ -213,7 +218,7 @@ export class Draft {
       if (was === null) {
         (write.insert ??= []).push(toRow(node));
         this.#tally.add(node, 'total', 1);
-      } else (write.update ??= []).push(toChange(edit));
+      } else (write.update ??= []).push(toChange(node, edit.hasOutput ? node.output : undefined, edit.log));
       if (was === node.state) continue;
       if (was !== null) this.#tally.add(node, was, -1);
       this.#tally.add(node, node.state, 1);
@@ -226,13 +231,11 @@ export class Draft {
   }
 
   /**
-   * The jobs as they stand once the write is applied. A job that it hands on may be taken up before the write is
+   * Gives the jobs as they stand once the write is applied. A job that it hands on may be taken up before the write is
    * answered; such a one is left out, since what is known of it is then newer.
    */
-  edited(): Node[] {
-    const nodes: Node[] = [];
-    for (const { node, base } of this.#edits.values()) if (this.known.nodes.get(node.index) === base) nodes.push(node);
-    return nodes;
+  tell(view: { put(node: Node): void }): void {
+    for (const { node, base } of this.#edits.values()) if (this.known.nodes.get(node.index) === base) view.put(node);
   }
 }
 
@@ -248,35 +251,5 @@ function copyOf({ index, name, class: stored, queue, spec, input, state, record,
     record: Object.assign({}, record),
     output,
     parentCount,
-  };
-}
-
-function stringifyRecord({ record }: Node): string {
-  const text = JSON.stringify(record);
-  return text === '{}' ? '' : text;
-}
-
-function toRow(node: Node): JobRow {
-  const { index, name, queue, input, state, output } = node;
-  return {
-    index,
-    name,
-    class: node.class,
-    queue,
-    spec: JSON.stringify(node.spec),
-    input,
-    state,
-    record: stringifyRecord(node),
-    output,
-  };
-}
-
-function toChange({ node, hasOutput, log }: Edit): JobChange {
-  return {
-    index: node.index,
-    state: node.state,
-    record: stringifyRecord(node),
-    output: hasOutput ? node.output : undefined,
-    log,
   };
 }

@@ -3,7 +3,7 @@ import type { FlowHead, FlowRow, ForeignAddress, JobRow, Ticket } from '../backe
 import type { AttemptData, DecisionData } from '../data.js';
 import type { JobSpec, Source } from '../definition/spec.js';
 import type { EventOutline } from '../events.js';
-import { listOf, type Ranges, sizeOf, span } from '../values/ranges.js';
+import { listOf, type Ranges, span } from '../values/ranges.js';
 
 /** The jobs of one scope: the flow's own, a container's, or the undos. */
 export interface Scope {
@@ -177,24 +177,43 @@ export interface LeaseBody {
   chore?: Chore;
 }
 
-export function toNode(row: JobRow): Node {
-  const spec = JSON.parse(row.spec) as JobSpec;
-  return {
-    index: row.index,
-    name: row.name,
-    class: row.class,
-    queue: row.queue,
-    spec,
-    input: row.input,
-    state: row.state,
-    record: row.record === '' ? {} : (JSON.parse(row.record) as JobRecord),
-    output: row.output,
-    parentCount: sizeOf(spec.parents),
-  };
+export function toFlowState(row: FlowRow): FlowState {
+  return withMeta(row, JSON.parse(row.meta) as FlowMeta);
 }
 
-export function toFlowState(row: FlowRow): FlowState {
-  return { ...row, meta: JSON.parse(row.meta) as FlowMeta };
+/** Spelt out, so that every flow has one shape and the code that reads them stays on its fast path. */
+export function withMeta(flow: Omit<FlowRow, 'meta'>, meta: FlowMeta): FlowState {
+  const {
+    id,
+    name,
+    position,
+    input,
+    tally,
+    epoch,
+    status,
+    startedAt,
+    finishedAt,
+    expiresAt,
+    uniqueKey,
+    output,
+    error,
+  } = flow;
+  return {
+    id,
+    name,
+    position,
+    input,
+    tally,
+    epoch,
+    status,
+    startedAt,
+    finishedAt,
+    expiresAt,
+    uniqueKey,
+    meta,
+    output,
+    error,
+  };
 }
 
 export function toHead(flow: FlowState): FlowHead {

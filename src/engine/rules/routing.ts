@@ -1,4 +1,5 @@
 /** Giving ready jobs to leases. */
+import type { NewLease } from '../backend.js';
 import { uniqueId } from '../values/ids.js';
 import { append } from '../values/ranges.js';
 import { LOSSES_BEFORE_RUNNING_ALONE } from './conclude.js';
@@ -64,15 +65,16 @@ export function spendRates(draft: Draft, tickets: Tickets): Tickets {
 
 /** Groups ready jobs by route, in the order in which they became ready. */
 export class Outbox {
-  readonly #parcels = new Map<string, Parcel>();
+  #parcels: Map<string, Parcel> | undefined;
   #last: Parcel | undefined;
 
-  constructor(parcels: Parcel[] = []) {
-    for (const parcel of parcels) this.#parcels.set(keyOf(parcel), { ...parcel, jobs: [...parcel.jobs] });
+  constructor(parcels?: Parcel[]) {
+    this.#parcels = parcels && new Map(parcels.map((parcel) => [keyOf(parcel), { ...parcel, jobs: [...parcel.jobs] }]));
   }
 
-  get parcels(): Parcel[] {
-    return [...this.#parcels.values()];
+  /** Undefined for none. */
+  get parcels(): Parcel[] | undefined {
+    return this.#parcels && [...this.#parcels.values()];
   }
 
   /** A job that needs a lease to itself gets it at once. */
@@ -81,23 +83,23 @@ export class Outbox {
     if (node.spec.limit?.length && mayJoin) return joinLine(draft, node, []);
     if (mustRunAlone(node)) return void draft.open(route, { jobs: [node.index, node.index], alone: true }, route.dueAt);
     if (!this.#last || !isSameRoute(this.#last, route)) {
+      const { queue, priority, dueAt } = route;
       const key = keyOf(route);
-      this.#last = this.#parcels.get(key) ?? { ...route, jobs: [] };
-      this.#parcels.set(key, this.#last);
+      this.#last = (this.#parcels ??= new Map()).get(key) ?? { queue, priority, dueAt, jobs: [] };
+      this.#parcels.set(key, this.#last!);
     }
-    append(this.#last.jobs, node.index);
+    append(this.#last!.jobs, node.index);
   }
 
   hasMoreUrgentThan(priority: number): boolean {
-    return (
-      this.#parcels.size > 0 && this.parcels.some((parcel) => parcel.dueAt === undefined && parcel.priority < priority)
-    );
+    return this.parcels?.some((parcel) => parcel.dueAt === undefined && parcel.priority < priority) === true;
   }
 
-  dispatch(draft: Draft): void {
-    for (const parcel of this.#parcels.values()) draft.open(parcel, { jobs: parcel.jobs }, parcel.dueAt);
-    if (this.#parcels.size > 0) this.#parcels.clear();
-    this.#last = undefined;
+  /** Answers the leases that it opens. */
+  dispatch(draft: Draft): NewLease[] | undefined {
+    const leases = this.parcels?.map((parcel) => draft.open(parcel, { jobs: parcel.jobs }, parcel.dueAt));
+    this.#parcels = this.#last = undefined;
+    return leases;
   }
 }
 

@@ -70,8 +70,10 @@ export class Committer {
   async #send(writes: Write[]): Promise<(Verdict | Promise<Verdict>)[]> {
     const { connection, checkInterval } = this.#runtime;
     const now = connection.clock.now();
-    const fresh = writes.flatMap(({ open = [] }) => open.filter((lease) => lease.delivery === TO_DELIVER));
-    assignDeliveries(fresh);
+    const fresh: NewLease[] = [];
+    for (const { open } of writes)
+      if (open) for (const lease of open) if (lease.delivery === TO_DELIVER) fresh.push(lease);
+    if (fresh.length > 0) assignDeliveries(fresh);
     for (const lease of fresh) lease.checkAt = now + checkInterval;
     let verdicts: Verdict[];
     try {
@@ -86,11 +88,13 @@ export class Committer {
     verdicts.forEach((verdict, at) => {
       // A repeated write that closed its lease is answered as revoked, and an offer of an unknown lease is harmless.
       if (verdict.is !== 'ok' && verdict.is !== 'revoked') return;
-      const { flow, open = [] } = writes[at]!;
+      const { flow, open } = writes[at]!;
       isDueSoon ||= verdict.is === 'ok' && verdict.granted;
-      for (const lease of open) {
-        if (lease.delivery === null) isDueSoon ||= lease.checkAt !== null && lease.checkAt < now + POLL_INTERVAL;
-        else if (lease.token === null) offers.push({ ...lease, flow });
+      if (!open) return;
+      for (const { id, queue, priority, holder, delivery, token, checkAt } of open) {
+        if (token !== null) continue;
+        if (delivery === null) isDueSoon ||= checkAt !== null && checkAt < now + POLL_INTERVAL;
+        else offers.push({ id, queue, priority, holder, delivery, flow });
       }
     });
     if (offers.length > 0) await this.deliver(offers);

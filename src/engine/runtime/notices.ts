@@ -73,5 +73,5 @@ export class Notices {
 
 /** Ids may hold line breaks and run long, and a notice may not. Two flows that share a tag only wake each other. */
 export function flowTag(id: string): string {
-  return id.length <= 64 && !/[\n\r]/.test(id) ? id : encodeURIComponent(id).slice(-200);
+  return id.length <= 64 && !id.includes('\n') && !id.includes('\r') ? id : encodeURIComponent(id).slice(-200);
 }

@@ -4,7 +4,7 @@ import { Registry } from '../definition/registry.js';
 import type { Site } from '../definition/site.js';
 import { DefinitionError } from '../errors.js';
 import type { Draft } from '../rules/draft.js';
-import type { FlowState } from '../rules/model.js';
+import { type FlowState, withMeta } from '../rules/model.js';
 import { Codec, describeError } from '../values/serializer.js';
 import { Committer, type Offer } from './committer.js';
 import { Connection } from './connection.js';
@@ -132,8 +132,11 @@ export class Runtime {
     return this.send(this.seal(draft));
   }
 
-  async send(write: Write): Promise<Verdict> {
-    if (!write.notice) return this.committer.commit(write);
+  send(write: Write): Promise<Verdict> {
+    return write.notice ? this.#sendChange(write) : this.committer.commit(write);
+  }
+
+  async #sendChange(write: Write): Promise<Verdict> {
     const tag = flowTag(write.flow);
     const earlier = this.changing.get(tag);
     if (earlier && earlier !== write) this.#overtaken.add(earlier);
@@ -148,7 +151,8 @@ export class Runtime {
   /** Tells this process of an applied draft, and answers the flow as it now stands. */
   committed(draft: Draft, verdict: Verdict & { is: 'ok' }): FlowState {
     const tally = verdict.tally ?? (draft.write.create ? (draft.write.tally ?? {}) : undefined);
-    const flow = tally ? { ...draft.flow, tally } : draft.flow;
+    const flow = tally ? withMeta(draft.flow, draft.flow.meta) : draft.flow;
+    if (tally) flow.tally = tally;
     this.emitter.announce(draft, flow);
     if (this.#overtaken.has(draft.write)) void this.watcher.lookAt(flow.id);
     else if (draft.write.notice) this.watcher.show(flow.id, flow);

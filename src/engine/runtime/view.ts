@@ -1,9 +1,11 @@
 import type { JobRow } from '../backend.js';
 import type { Parents } from '../rules/assignment.js';
 import { type Draft, type Known, meets, type Need } from '../rules/draft.js';
-import { type FlowState, type Node, type Scope, toNode } from '../rules/model.js';
+import type { FlowState, Node, Scope } from '../rules/model.js';
+import { toLeanNodes, toNode } from '../rules/rows.js';
 import { membersOf } from '../rules/repair/repair.js';
 import { isSettled } from '../states.js';
+import { listOf, span } from '../values/ranges.js';
 import type { Codec } from '../values/serializer.js';
 import type { Runtime } from './runtime.js';
 
@@ -34,10 +36,13 @@ export class FlowView implements Known {
   /** Roughly the bytes that it holds. */
   weight = 0;
   readonly #runtime: Runtime;
+  readonly #isLean: boolean;
   #rowsPerRead = 64;
   #readAhead = 16;
 
-  constructor(runtime: Runtime, flow: FlowState) {
+  /** Only a worker's view may be lean: see `toLeanNodes`. */
+  constructor(runtime: Runtime, flow: FlowState, isLean = false) {
+    this.#isLean = isLean;
     this.#runtime = runtime;
     this.flow = flow;
     this.codec = runtime.codecFor(flow.meta.uid, flow.name);
@@ -59,48 +64,18 @@ export class FlowView implements Known {
   }
 
   async fetchWanted(draft: Draft): Promise<void> {
-    const wanted = [...draft.wanted];
+    const wanted: Record<Need, number[]> = { any: [], ready: [], expanded: [], settled: [], output: [] };
+    for (const [index, need] of draft.wanted) wanted[need].push(index);
     draft.wanted.clear();
-    const having = (test: (need: Need) => boolean): number[] =>
-      wanted.filter(([, need]) => test(need)).map(([index]) => index);
-    const last = having((need) => need === 'any').at(-1);
-    const [withOutputs, plain, ahead] = await Promise.all([
-      this.read(
-        having((need) => need === 'output'),
-        true,
-      ),
-      this.read(
-        having((need) => need !== 'output'),
-        false,
-      ),
-      this.read(last === undefined ? [] : this.#following(last, draft), false),
-    ]);
-    for (const node of ahead) {
-      if (!this.nodes.has(node.index) && (node.state === 'pending' || isSettled(node.state))) this.put(node);
-    }
-    const found = new Map([plain, withOutputs].flat().map((node) => [node.index, node]));
-    for (const [index, need] of wanted) {
-      // Another lease that shares the view may have stored a newer copy meanwhile.
-      if (meets(this.nodes.get(index), need)) continue;
-      const node = found.get(index);
-      if (!meets(node, need)) throw new Outdated(`Job ${index} of flow ${this.flow.id} is not ${need}.`);
-      this.put(node);
-    }
+    const last = wanted.any.at(-1);
+    const reads = Object.entries(wanted).map(([need, indexes]) => this.#fetch(indexes, need as Need));
+    await Promise.all([...reads, last !== undefined && this.#fetchFollowing(last, draft)]);
   }
 
   /** Reads jobs without keeping them. */
   async read(indexes: number[], outputs: boolean): Promise<Node[]> {
     const nodes: Node[] = [];
-    for (let at = 0; at < indexes.length;) {
-      const chunk = indexes.slice(at, (at += this.#rowsPerRead));
-      const rows = await this.#runtime.connection.store((store) => store.readJobs(this.flow.id, chunk, { outputs }));
-      let bytes = 0;
-      for (const row of rows) {
-        bytes += bytesOf(row);
-        nodes.push(toNode(row));
-      }
-      if (bytes > 0) this.#rowsPerRead = Math.min(LARGEST_READ, Math.ceil((READ_BYTES * rows.length) / bytes));
-    }
+    await this.#readInChunks(indexes, outputs, (node) => nodes.push(node));
     return nodes;
   }
 
@@ -127,10 +102,40 @@ export class FlowView implements Known {
     return ordered;
   }
 
+  async #fetch(indexes: number[], need: Need): Promise<void> {
+    await this.#readInChunks(indexes, need === 'output', (node) => {
+      // Another lease that shares the view may have stored a newer copy meanwhile.
+      if (!meets(this.nodes.get(node.index), need) && meets(node, need)) this.put(node);
+    });
+    const lacking = indexes.find((index) => !meets(this.nodes.get(index), need));
+    if (lacking !== undefined) throw new Outdated(`Job ${lacking} of flow ${this.flow.id} is not ${need}.`);
+  }
+
   /** Jobs are mostly declared in the order in which they run, so those after a wanted one are wanted next. */
-  #following(index: number, draft: Draft): number[] {
+  #fetchFollowing(index: number, draft: Draft): Promise<void> {
     const count = Math.min(this.#readAhead, this.#rowsPerRead >> 2);
     this.#readAhead = Math.min(this.#readAhead * 4, FARTHEST_READ_AHEAD);
-    return Array.from({ length: count }, (_, offset) => index + 1 + offset).filter((next) => !draft.peek(next));
+    const following = listOf(span(index + 1, count)).filter((next) => !draft.peek(next));
+    return this.#readInChunks(following, false, (node) => {
+      if (!this.nodes.has(node.index) && (node.state === 'pending' || isSettled(node.state))) this.put(node);
+    });
+  }
+
+  async #readInChunks(indexes: number[], outputs: boolean, take: (node: Node) => void): Promise<void> {
+    let at = 0;
+    const readNext = (): Promise<JobRow[]> | undefined => {
+      const chunk = indexes.slice(at, (at += this.#rowsPerRead));
+      if (chunk.length === 0) return undefined;
+      return this.#runtime.connection.store((store) => store.readJobs(this.flow.id, chunk, { outputs }));
+    };
+    for (let reading = readNext(); reading;) {
+      const rows = await reading;
+      const bytes = rows.reduce((sum, row) => sum + bytesOf(row), 0);
+      if (bytes > 0) this.#rowsPerRead = Math.min(LARGEST_READ, Math.ceil((READ_BYTES * rows.length) / bytes));
+      // The store reads the next chunk while this one is parsed.
+      reading = readNext();
+      reading?.catch(() => {});
+      (this.#isLean ? toLeanNodes(rows) : rows.map(toNode)).forEach(take);
+    }
   }
 }

@@ -63,8 +63,9 @@ export class Watcher {
   }
 
   show(id: string, flow: FlowState | null): void {
-    this.#newborn.delete(flowTag(id));
-    for (const observer of this.#observers.get(flowTag(id)) ?? []) if (observer.id === id) observer.see(flow);
+    const tag = flowTag(id);
+    this.#newborn.delete(tag);
+    for (const observer of this.#observers.get(tag) ?? []) if (observer.id === id) observer.see(flow);
   }
 
   async look(observer: Observer): Promise<void> {

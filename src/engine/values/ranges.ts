@@ -25,6 +25,8 @@ export function sizeOf(ranges: Ranges = []): number {
 
 /** The indexes from position `start`, at most `count` of them. */
 export function listOf(ranges: Ranges = [], start = 0, count = Infinity): number[] {
+  // Most lists are of one job, and an array that is pushed to takes room for seventeen.
+  if (ranges.length === 2 && ranges[0] === ranges[1] && start === 0 && count > 0) return [ranges[0]!];
   const list: number[] = [];
   let skip = start;
   for (let at = 0; at < ranges.length && list.length < count; at += 2) {

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Consumer, Taken } from '../backend.js';
 import type { Runs } from './runs.js';
 import type { Workshop } from './workshop.js';
@@ -7,6 +8,8 @@ interface Source {
   /** How many takes it is worth trying now. It doubles while they succeed, so that a backlog is drawn in parallel. */
   credit: number;
   taking: number;
+  /** Whether the last take found a delivery. */
+  hasFound: boolean;
   isWaiting: boolean;
 }
 
@@ -47,7 +50,7 @@ export class Feeder {
   }
 
   add(queue: string, consumer: Consumer): void {
-    this.#sources.set(queue, { consumer, credit: 1, taking: 0, isWaiting: false });
+    this.#sources.set(queue, { consumer, credit: 1, taking: 0, hasFound: false, isWaiting: false });
     this.pump();
   }
 
@@ -100,19 +103,23 @@ export class Feeder {
       this.#retryLater(source, error);
     }
     source.taking--;
+    source.hasFound &&= taken !== null;
     if (!taken) return this.#shop.slots.give(1);
     const { slots, pace } = this.#shop;
     const held = 1 + slots.take(taken.leases.length * pace.width - 1);
     const count = Math.ceil(held / pace.width);
     const rest = taken.leases.slice(count);
-    // If this fails, the queue or the reconciler delivers the leases again.
-    const finished = taken
-      .finish(rest)
-      .catch((error: unknown) => this.#shop.complain('Could not reach the queue', error));
-    const isSingle = taken.leases.length === 1;
-    const accepted = this.#accept(taken.id, taken.leases.slice(0, count), held, rest.length > 0 ? finished : undefined);
-    await (rest.length > 0 ? finished : accepted);
-    source.credit = isSingle ? Math.max(1, Math.min(source.credit + 2, MOST_PARALLEL_TAKES - source.taking)) : 1;
+    const finish = (): Promise<void> =>
+      // If this fails, the queue or the reconciler delivers the leases again.
+      taken.finish(rest).catch((error: unknown) => this.#shop.complain('Could not reach the queue', error));
+    // Leases that go back must be on offer before a job here can block the event loop. Otherwise the claim goes first.
+    const returned = rest.length > 0 ? finish() : undefined;
+    const accepted = this.#accept(taken.id, taken.leases.slice(0, count), held, returned);
+    const finished = returned ?? accepted.then(() => nextTurn()).then(finish);
+    await (returned ?? accepted);
+    const isBacklog = taken.leases.length === 1 && source.hasFound;
+    source.hasFound = true;
+    source.credit = isBacklog ? Math.max(1, Math.min(source.credit + 2, MOST_PARALLEL_TAKES - source.taking)) : 1;
     this.pump();
     await Promise.all([accepted, finished]);
   }

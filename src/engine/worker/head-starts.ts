@@ -1,3 +1,4 @@
+import type { NewLease } from '../backend.js';
 import type { Draft } from '../rules/draft.js';
 import { routeOf } from '../rules/routing.js';
 import { POLL_INTERVAL } from '../runtime/committer.js';
@@ -9,7 +10,7 @@ import { SLICE } from './pace.js';
 import type { Runs } from './runs.js';
 import type { Workshop } from './workshop.js';
 
-/** Takes on the flows that this process starts, where the queue would only hand them straight back. */
+/** Takes on the flows and leases that this process makes, where the queue would only hand them straight back. */
 export class HeadStarts {
   readonly #shop: Workshop;
   readonly #feeder: Feeder;
@@ -25,15 +26,22 @@ export class HeadStarts {
   }
 
   takeOn(draft: Draft): Promise<HeadStart> | undefined {
-    const { pace, slots, isNextInLine } = this.#shop;
+    const { pace, slots } = this.#shop;
     const first = draft.ready[0];
     this.#wasLastSuitable =
       first?.state === 'enqueued' &&
       !first.spec.limit &&
       this.#feeder.serves(first.queue) &&
       pace.costOf(first) < SLICE;
-    const taken = this.#wasLastSuitable && isNextInLine(first!.queue) ? slots.take(pace.width) : 0;
+    const taken = this.#wasLastSuitable && this.#feeder.isIdle ? slots.take(pace.width) : 0;
     return taken > 0 ? this.#runs.takeOn(draft, routeOf(first!, draft.now), taken) : undefined;
+  }
+
+  claimAhead(lease: NewLease): boolean {
+    const isNext = lease.holder === null && this.#feeder.serves(lease.queue!) && this.#feeder.isIdle;
+    if (!isNext || this.#shop.isClosing) return false;
+    Object.assign(lease, this.#runs.claimOn(lease.id, null));
+    return true;
   }
 
   /** A slot is worth waiting for if plenty are held by nothing but a trip to the store, and nobody else could help. */

@@ -58,16 +58,17 @@ export class Heartbeat {
 
   /** Has what the worker is doing stored soon. */
   update(): void {
-    if (!this.#isBeating) return;
-    this.#timer ??= setTimeout(() => {
-      this.#timer = undefined;
-      const presence = JSON.stringify(this.#describe());
-      if (presence === this.#presence) return;
-      this.#presence = presence;
-      if (this.#thread) this.#thread.postMessage(presence);
-      else this.#put(presence).catch(() => {});
-    }, UPDATE_DELAY);
+    if (this.#isBeating) this.#timer ??= setTimeout(this.#store, UPDATE_DELAY);
   }
+
+  readonly #store = (): void => {
+    this.#timer = undefined;
+    const presence = JSON.stringify(this.#describe());
+    if (presence === this.#presence) return;
+    this.#presence = presence;
+    if (this.#thread) this.#thread.postMessage(presence);
+    else this.#put(presence).catch(() => {});
+  };
 
   /** A job that blocks the event loop well past its timeout stops the beat, so that others take over. Answers the undo. */
   stopIfStuck(timeout: number): () => void {

@@ -49,6 +49,8 @@ export class LeaseRun implements Observer {
     this.#claim = claim;
     this.#holding = {
       route,
+      view: undefined,
+      body: undefined,
       attempts: [],
       slots,
       begunAt: undefined,
@@ -72,12 +74,21 @@ export class LeaseRun implements Observer {
   async runOpened(verdict: Verdict | undefined): Promise<void> {
     const step = this.#opening!;
     this.#opening = undefined;
-    if (verdict?.is !== 'ok') this.#isStale = true;
-    else {
+    if (verdict?.is !== 'ok') {
+      this.#isStale = true;
+      this.#handOn(step);
+    } else {
       this.#absorb(step, verdict);
       this.#shop.views.share(this.#holding.view);
       await this.#carryOut(step);
     }
+    return this.run();
+  }
+
+  /** For a lease that another's write has opened as claimed. Never rejects. */
+  runAdopted(body: string, view: FlowView | undefined): Promise<void> {
+    if (view) Object.assign(this.#holding, { view, body: JSON.parse(body) as LeaseBody });
+    else this.#isStale = true;
     return this.run();
   }
 
@@ -98,7 +109,7 @@ export class LeaseRun implements Observer {
         await this.#recover(error, ++faults);
       }
     }
-    await this.#stopAttempts();
+    if (holding.attempts.length > 0) await this.#stopAttempts();
     if (this.#isWatching) this.#shop.runtime.watcher.remove(this);
     this.#shop.pace.noteWidth(holding.widest);
     this.#shop.slots.give(holding.slots);
@@ -184,15 +195,18 @@ export class LeaseRun implements Observer {
     const plannedAt = performance.now();
     const step = new Step(this.#shop, holding);
     await step.plan();
+    // Slow jobs' slots are filled again while their results are stored. Quick ones keep theirs for what follows.
+    if (this.#isWatching) this.#keepSlots(step.busy);
     if (!step.isIdle) {
       const verdict = await this.#send(step.seal(this.#claim.id, this.#claim.token, this.#seq + 1));
       if (verdict.is === 'stale') return void (this.#isStale = true);
-      if (verdict.is !== 'ok') return void (this.#isOver = true);
+      this.#isOver = verdict.is !== 'ok';
+      if (verdict.is !== 'ok') return this.#handOn(step);
       this.#seq++;
       if (step.starts.length > 0) this.#shop.pace.noteTrip(performance.now() - plannedAt);
       this.#absorb(step, verdict);
       runtime.committed(step.draft, verdict);
-    } else this.#adopt(step);
+    } else this.#moveOn(step);
     return this.#carryOut(step);
   }
 
@@ -200,8 +214,21 @@ export class LeaseRun implements Observer {
     // A peer whose wake-up was taken by this process must hear of the work before a job here blocks the event loop.
     if (step.leavesWork) await this.#shop.runtime.notices.publish('work');
     for (const assignment of step.starts) this.#launch(assignment);
+    if (step.onward?.length) {
+      this.#keepSlots(this.#holding.attempts.length);
+      this.#handOn(step, this.#holding.view);
+    }
     this.#isOver = step.closes || (step.isStumped && (await this.#handBack()));
     if (!this.#isOver && !this.#hasWork()) await this.#rest();
+  }
+
+  #handOn({ onward = [] }: Step, view?: FlowView): void {
+    for (const lease of onward) this.#shop.intake.adopt(lease, this.id, view);
+  }
+
+  #keepSlots(count: number): void {
+    this.#shop.slots.give(this.#holding.slots - count);
+    this.#holding.slots = count;
   }
 
   /** A write whose fate is unknown is sent again as it is, since a different one could be taken for its repeat. */
@@ -217,7 +244,7 @@ export class LeaseRun implements Observer {
     return { is: 'revoked' };
   }
 
-  #adopt({ body, vetted, concluded, hasDispatched }: Step): void {
+  #moveOn({ body, vetted, concluded, hasDispatched }: Step): void {
     const holding = this.#holding;
     holding.body = body;
     holding.vetted = vetted;
@@ -231,12 +258,13 @@ export class LeaseRun implements Observer {
     const { draft, body } = step;
     if (hasEnded(draft.flow.status)) this.#shop.views.forget(this.id);
     else {
-      for (const node of draft.edited()) view.put(node);
-      for (const [index, parents] of step.sharedParents) view.sharedParents.set(index, parents);
-      for (const { id, queue } of draft.write.open ?? []) if (queue !== null) view.opened.add(id);
+      draft.tell(view);
+      step.sharedParents?.forEach((parents, index) => view.sharedParents.set(index, parents));
+      for (const { id, queue, token } of draft.write.open ?? [])
+        if (queue !== null && token === null) view.opened.add(id);
     }
     view.flow = draft.flow;
-    this.#adopt(step);
+    this.#moveOn(step);
     for (const attempt of holding.attempts) attempt.node = draft.peek(attempt.node.index) ?? attempt.node;
     if (body.counts) {
       const tasks = followUps(body.counts, verdict.counted, view.counters);
@@ -280,8 +308,7 @@ export class LeaseRun implements Observer {
     // Most jobs that end at all quickly end within this tick, and need no timer and no watching.
     await new Promise((resolve) => process.nextTick(resolve));
     if (this.#hasWork() || this.#isStale) return;
-    this.#shop.slots.give(holding.slots - holding.attempts.length);
-    holding.slots = holding.attempts.length;
+    this.#keepSlots(holding.attempts.length);
     if (!this.#isWatching) this.#shop.runtime.watcher.add(this);
     this.#isWatching = true;
     await this.#bell.wait(holding.body.jobs ? SLICE - (performance.now() - holding.begunAt!) + 1 : undefined);

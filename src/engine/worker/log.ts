@@ -4,9 +4,10 @@ import { describeError } from '../values/serializer.js';
 
 /** Logs what a stored write did: failures as warnings, ends of flows as info, the rest as debug. Never a job's values. */
 export function logHappenings(logger: Logger, { happenings, flow, now }: Draft): void {
-  const isDetailed = logger.isLevelEnabled?.('debug') ?? true;
+  const isInformative = logger.isLevelEnabled?.('info') ?? true;
+  const isDetailed = isInformative && (logger.isLevelEnabled?.('debug') ?? true);
   for (const { type, node, thrown } of happenings) {
-    if (!node && logger.isLevelEnabled?.('info') === false) continue;
+    if (!node && !isInformative) continue;
     const isFailure = type === 'job.failed' || type === 'job.retrying';
     if (node && !isFailure && !isDetailed) continue;
     const facts = { flow: flow.id, workflow: flow.name };

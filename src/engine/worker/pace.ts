@@ -27,13 +27,14 @@ export class Pace {
     this.#width += (Math.min(slots, WIDEST_CLAIM) - this.#width) / 16;
   }
 
-  /** A slow run counts at once, and is forgotten gradually. */
+  /** Keeps the mean, but a run that took several slices counts in full at once, and is forgotten gradually. */
   note(node: Node, took: number): void {
     if (node.spec.kind === 'map') return;
     const known = this.#classes.get(node.class);
     if (!known) return void this.#classes.set(node.class, { duration: took, runs: 1 });
-    known.duration = Math.max(took, (took + known.duration) / 2);
     known.runs++;
+    const weight = took > 4 * SLICE ? 1 : known.duration > SLICE ? 1 / 2 : 1 / Math.min(known.runs, 16);
+    known.duration += (took - known.duration) * weight;
   }
 
   /** In milliseconds; infinite for a class that has not run yet. A few quick runs prove little, and earn little. */

@@ -1,16 +1,17 @@
 import { AsyncResource } from 'node:async_hooks';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Claim, Claimed } from '../backend.js';
+import type { Claim, Claimed, NewLease } from '../backend.js';
 import type { Draft } from '../rules/draft.js';
 import type { Route } from '../rules/model.js';
 import { POLL_INTERVAL } from '../runtime/committer.js';
 import type { HeadStart } from '../runtime/runtime.js';
+import type { FlowView } from '../runtime/view.js';
 import { uniqueId } from '../values/ids.js';
 import { Bag } from './bag.js';
 import { LeaseRun } from './lease.js';
 import type { Workshop } from './workshop.js';
 
-/** The leases that a worker holds, and the two ways in which it comes by one. */
+/** The leases that a worker holds, and the ways in which it comes by one. */
 export class Runs {
   readonly #shop: Workshop;
   readonly #running = new Bag<{ run: LeaseRun; done: Promise<void>; place: number }>();
@@ -26,12 +27,12 @@ export class Runs {
   }
 
   async ended(): Promise<void> {
-    await Promise.all(this.#running.items.map(({ done }) => done));
+    while (this.#running.items.length > 0) await Promise.all(this.#running.items.map(({ done }) => done));
   }
 
   /** Claims these leases of a delivery, sharing out the slots, and starts their runs once `when` has resolved. */
   readonly accept = async (delivery: string, leases: string[], slots: number, when?: Promise<void>): Promise<void> => {
-    const claims = leases.map((id) => this.#claimOn(id, delivery));
+    const claims = leases.map((id) => this.#hold(this.claimOn(id, delivery)));
     const claimed = await Promise.all(claims.map((claim) => this.#claim(claim)));
     if (when) await when;
     claims.forEach((claim, at) => {
@@ -46,7 +47,7 @@ export class Runs {
 
   /** Has a new flow's own write open a lease that this worker holds, and start its first jobs. */
   async takeOn(draft: Draft, route: Route, slots: number): Promise<HeadStart> {
-    const claim = this.#claimOn(uniqueId(), null);
+    const claim = this.#hold(this.claimOn(uniqueId(), null));
     const run = new LeaseRun(this.#shop, claim, draft.flow.id, route, slots);
     let begin!: HeadStart;
     const ran = new Promise<void>((resolve) => {
@@ -57,11 +58,20 @@ export class Runs {
     return begin;
   }
 
-  #claimOn(id: string, delivery: string | null): Claim {
-    const { runtime, tokens } = this.#shop;
-    const token = uniqueId();
-    tokens.add(token);
-    return { id, delivery, holder: this.#shop.id, token, checkAt: runtime.now() + runtime.checkInterval };
+  adopt({ id, queue, priority, token, body }: NewLease, flowId: string, view?: FlowView): void {
+    const claim = this.#hold({ ...this.claimOn(id, null), token: token! });
+    const run = new LeaseRun(this.#shop, claim, flowId, { queue: queue!, priority, dueAt: undefined }, 0);
+    this.#track(run, claim, run.runAdopted(body, view));
+  }
+
+  claimOn(id: string, delivery: string | null): Claim {
+    const { id: holder, runtime } = this.#shop;
+    return { id, delivery, holder, token: uniqueId(), checkAt: runtime.now() + runtime.checkInterval };
+  }
+
+  #hold(claim: Claim): Claim {
+    this.#shop.tokens.add(claim.token);
+    return claim;
   }
 
   /** A claim whose answer is unknown may have succeeded, so it is repeated until there is one. */

@@ -1,10 +1,10 @@
 /** Plans one write of a lease: records what ended, works out what follows, and starts or hands on what is ready. */
-import type { Write } from '../backend.js';
+import type { NewLease, Write } from '../backend.js';
 import { canRun } from '../job/execute.js';
 import { advance } from '../rules/advance.js';
 import { type Assignment, needAssignment, type Parents, type SharedParents } from '../rules/assignment.js';
 import { conclude, declineDelay } from '../rules/conclude.js';
-import { Draft } from '../rules/draft.js';
+import { Draft, TO_DELIVER } from '../rules/draft.js';
 import { delegate } from '../rules/external.js';
 import { isAdvancing, type LeaseBody, type Node } from '../rules/model.js';
 import { expireUnstarted, isOverdue } from '../rules/repair/decisions.js';
@@ -33,6 +33,8 @@ const MOST_KEPT = 2000;
 /** While a wide fan is being made ready its jobs are gathered, for up to this long, to go out as one parcel. */
 const GATHERING = 500;
 
+const unlessEmpty = <T>(list: T[]): T[] | undefined => (list.length > 0 ? list : undefined);
+
 export class Step {
   readonly draft: Draft;
   readonly starts: Assignment[] = [];
@@ -40,7 +42,9 @@ export class Step {
   readonly concluded = new Set<Attempt>();
   /** Attempts for whose sub-graphs it reserves indexes. */
   readonly reserving: Attempt[] = [];
-  readonly sharedParents = new Map<number, Parents>();
+  sharedParents: Map<number, Parents> | undefined;
+  /** Leases on other queues that it opens as claimed by this worker. */
+  onward: NewLease[] | undefined;
   /** The lease after the write. */
   body!: LeaseBody;
   vetted: number;
@@ -64,6 +68,7 @@ export class Step {
     this.vetted = holding.vetted;
     this.draft = draft;
     this.draft.budget = BUDGET;
+    this.draft.queue = holding.route.queue;
     this.draft.owner = shop.remit.flowId === null ? null : shop.id;
     this.draft.tasks = body.tasks ? [...body.tasks] : [];
     this.draft.needsRepair = body.repair === true;
@@ -84,7 +89,8 @@ export class Step {
     if (!isGathering) {
       if (this.#jobs.length > 0 && this.#mayStart()) await this.#startJobs();
       if (sizeOf(this.#jobs) > this.vetted || (this.#jobs.length > 0 && !this.#mayKeep())) await this.#parcelOut();
-      this.#outbox.dispatch(draft);
+      const dispatched = this.#outbox.dispatch(draft);
+      if (dispatched) this.#claimOnward(dispatched);
       this.hasDispatched = true;
     }
     this.#describeLease();
@@ -171,14 +177,15 @@ export class Step {
   #mayStart(): boolean {
     const { queue, priority } = this.#holding.route;
     if (this.#shop.isClosing || this.#outbox.hasMoreUrgentThan(priority)) return false;
-    return this.#timeLeft > 0 || this.#shop.isNextInLine(queue);
+    return this.#timeLeft > 0 || this.#shop.intake.isNextInLine(queue);
   }
 
   #mayKeep(): boolean {
     return this.#timeLeft > 0 && this.#mayStart();
   }
 
-  get #busy(): number {
+  /** How many of the lease's jobs run once the write is stored. */
+  get busy(): number {
     return this.#holding.attempts.length - this.concluded.size + this.starts.length;
   }
 
@@ -186,13 +193,13 @@ export class Step {
     const { draft } = this;
     const holding = this.#holding;
     const shared: SharedParents = {
-      get: (index) => this.sharedParents.get(index) ?? holding.view.sharedParents.get(index),
-      set: (index, parents) => this.sharedParents.set(index, parents),
+      get: (index) => this.sharedParents?.get(index) ?? holding.view.sharedParents.get(index),
+      set: (index, parents) => (this.sharedParents ??= new Map()).set(index, parents),
     };
-    holding.widest = Math.max(holding.widest, this.#busy + sizeOf(this.#jobs));
+    holding.widest = Math.max(holding.widest, this.busy + sizeOf(this.#jobs));
     for (let passedOver = 0; this.#jobs.length > 0 && passedOver < BUDGET;) {
-      holding.slots += this.#shop.slots.take(sizeOf(this.#jobs) - (holding.slots - this.#busy));
-      const spare = holding.slots - this.#busy;
+      holding.slots += this.#shop.slots.take(sizeOf(this.#jobs) - (holding.slots - this.busy));
+      const spare = holding.slots - this.busy;
       if (spare <= 0) return;
       const indexes = listOf(this.#jobs, 0, spare);
       const nodes =
@@ -255,6 +262,14 @@ export class Step {
     this.leavesWork = this.starts.length > 0 && costs.some((cost) => cost >= SLICE);
   }
 
+  /** Spares leases the trip through the queue, if this worker has a slot and would be handed them next. */
+  #claimOnward(dispatched: NewLease[]): void {
+    const { slots, route } = this.#holding;
+    const offers = this.draft.write.open!.filter((lease) => lease.delivery === TO_DELIVER);
+    if (!offers.every((lease) => lease.priority === route.priority && dispatched.includes(lease))) return;
+    if (slots + this.#shop.slots.free > this.busy) this.onward = offers.filter(this.#shop.intake.claimAhead);
+  }
+
   #giveUpTickets(): void {
     leaveLines(this.draft, this.#tickets);
     this.#tickets = [];
@@ -263,20 +278,19 @@ export class Step {
   #describeLease(): void {
     const { draft } = this;
     const { attempts, body } = this.#holding;
-    if (this.#busy === 0 && this.#jobs.length === 0) this.#giveUpTickets();
+    if (this.busy === 0 && this.#jobs.length === 0) this.#giveUpTickets();
     const running: Ranges = [];
     for (const attempt of attempts)
       if (!attempt.isDisowned && !this.concluded.has(attempt)) append(running, attempt.node.index);
     for (const { node } of this.starts) append(running, node.index);
-    const unlessEmpty = <T>(list: T[]): T[] | undefined => (list.length > 0 ? list : undefined);
     this.body = {
       uid: body.uid,
       at: body.at,
       jobs: unlessEmpty(this.#jobs),
       running: unlessEmpty(running),
       tasks: unlessEmpty(draft.tasks),
-      counts: unlessEmpty([...draft.counts.values()]),
-      outbox: unlessEmpty(this.#outbox.parcels),
+      counts: draft.counts.size > 0 ? [...draft.counts.values()] : undefined,
+      outbox: this.#outbox.parcels,
       repair: draft.needsRepair || undefined,
       tickets: unlessEmpty(this.#tickets),
       alone: body.alone,

@@ -1,5 +1,6 @@
 import { type Claimed, SMALL_FLOW } from '../backend.js';
-import { type FlowState, type LeaseBody, toNode } from '../rules/model.js';
+import type { FlowState, LeaseBody } from '../rules/model.js';
+import { toNode } from '../rules/rows.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { FlowView } from '../runtime/view.js';
 import { listOf, sizeOf } from '../values/ranges.js';
@@ -40,7 +41,7 @@ export class Views {
   }
 
   fresh(flow: FlowState): FlowView {
-    return this.#keep(new FlowView(this.#runtime, flow));
+    return this.#keep(new FlowView(this.#runtime, flow, true));
   }
 
   /** Lets later leases use the view in which a flow was made. A small flow comes whole with every claim. */

@@ -45,7 +45,15 @@ export class Worker {
 
   /** @internal */
   constructor(runtime: Runtime, remit: Remit) {
-    this.#shop = new Workshop(runtime, remit, this.#onFreeSlot, (queue) => this.#feeder.isNextInLine(queue));
+    this.#shop = new Workshop(runtime, remit, {
+      isNextInLine: (queue) => this.#feeder.isNextInLine(queue),
+      claimAhead: (lease) => this.#headStarts.claimAhead(lease),
+      adopt: (lease, flowId, view) => this.#runs.adopt(lease, flowId, view),
+      onFreeSlot: () => {
+        this.#feeder.pump();
+        runtime.turnstile.nudge();
+      },
+    });
     this.#runs = new Runs(this.#shop);
     this.#feeder = new Feeder(this.#shop, this.#runs.accept);
     this.#headStarts = new HeadStarts(this.#shop, this.#feeder, this.#runs);
@@ -122,11 +130,6 @@ export class Worker {
   get room(): number {
     return this.isUp ? this.#headStarts.room : Infinity;
   }
-
-  readonly #onFreeSlot = (): void => {
-    this.#feeder.pump();
-    this.#shop.runtime.turnstile.nudge();
-  };
 
   async #keepConnecting(firstError: unknown): Promise<void> {
     for (let error = firstError; !this.#shop.isClosing;) {

@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { hostname } from 'node:os';
+import type { NewLease } from '../backend.js';
 import type { Host } from '../job/context.js';
 import type { IsolatePool } from '../job/isolation.js';
 import type { Assignment } from '../rules/assignment.js';
@@ -7,6 +8,7 @@ import type { Outcome } from '../rules/conclude.js';
 import type { Presence } from '../runtime/presence.js';
 import { ResourceScope } from '../runtime/resources.js';
 import type { Runtime } from '../runtime/runtime.js';
+import type { FlowView } from '../runtime/view.js';
 import { uniqueId } from '../values/ids.js';
 import type { Codec } from '../values/serializer.js';
 import type { Attempt } from './attempt.js';
@@ -22,6 +24,17 @@ export interface Remit {
   queues: string[] | null;
   /** The one flow of a `gush run`. */
   flowId: string | null;
+}
+
+/** How leases come to a worker, as far as a lease that it holds needs to know. */
+export interface Intake {
+  /** Whether a job put on this queue now would come straight back, since nothing waits and the queue is not paused. */
+  isNextInLine(queue: string): boolean;
+  /** Makes a lease that is about to be opened this worker's, if it would come straight back. */
+  claimAhead: (lease: NewLease) => boolean;
+  /** Runs such a lease. Without a view, it may or may not have been stored. */
+  adopt(lease: NewLease, flowId: string, view?: FlowView): void;
+  onFreeSlot: () => void;
 }
 
 /** A standing complaint is repeated at most this often. */
@@ -42,8 +55,7 @@ export class Workshop {
   readonly running = new Bag<Attempt>();
   /** The tokens of its claims, those still under way too. */
   readonly tokens = new Set<string>();
-  /** Whether a job put on this queue now would come straight back, since nothing waits and the queue is not paused. */
-  readonly isNextInLine: (queue: string) => boolean;
+  readonly intake: Intake;
   /** It starts no more jobs. */
   isClosing = false;
   /** It has given up on storing anything more. */
@@ -54,12 +66,12 @@ export class Workshop {
   #isolates: IsolatePool | undefined;
   readonly #complaints = new Map<string, number>();
 
-  constructor(runtime: Runtime, remit: Remit, onFreeSlot: () => void, isNextInLine: Workshop['isNextInLine']) {
-    this.isNextInLine = isNextInLine;
+  constructor(runtime: Runtime, remit: Remit, intake: Intake) {
+    this.intake = intake;
     setMaxListeners(0, this.choresEnd.signal);
     this.runtime = runtime;
     this.remit = remit;
-    this.slots = new Slots(remit.concurrency, onFreeSlot);
+    this.slots = new Slots(remit.concurrency, intake.onFreeSlot);
     this.views = new Views(runtime);
     this.resources = new ResourceScope(runtime.resources);
     this.heartbeat = new Heartbeat(runtime, this.id, () => this.#presence());
