@@ -14,7 +14,7 @@ import { promisify } from 'node:util';
 import { chromium } from 'playwright-core';
 import { Gush } from '../../dist/index.js';
 import { openSide, withServer } from '../harness.js';
-import { median, milliseconds, table, timed } from '../report.js';
+import { median, megabytes, milliseconds, table, timed } from '../report.js';
 import { range } from '../shapes.js';
 import * as workflows from '../workflows.js';
 import { watchRedis } from './scale.js';
@@ -28,12 +28,15 @@ const CACHE_LIFE = 1100;
 const OFFLINE = ['--disable-background-networking', '--disable-component-update', '--disable-sync', '--disable-quic'];
 
 /** The one failed job, of a class and queue of its own, is the oldest: the worst case for a search. */
-async function fill(gush, count) {
+async function fill(gush, count, onTenth) {
   await (await gush.enqueue(workflows.Fail, { queue: 'rare' })).wait();
   const args = [count === 100_000 ? 'fan:8' : 'single'];
   const run = async () => (await gush.start(workflows.Shaped, { args, ttl: '0s' })).wait();
   let last;
-  for (let stored = 0; stored < count; stored += 2000) [last] = await Promise.all(range(2000).map(run));
+  for (let stored = 2000; stored <= count; stored += 2000) {
+    [last] = await Promise.all(range(2000).map(run));
+    if (stored % (count / 10) === 0) await onTenth();
+  }
   return last;
 }
 
@@ -123,7 +126,10 @@ export default function store(backend, { rounds, only }) {
       'Time',
     ]);
     let last;
-    row('running them all', milliseconds(await timed(async () => (last = await fill(gush, count)))));
+    const peaks = [];
+    const notePeak = async () => peaks.push(megabytes((await side.workers[0].ask('usage')).peak));
+    row('running them all', milliseconds(await timed(async () => (last = await fill(gush, count, notePeak)))));
+    row("the worker's peak after a tenth, half and all of them", [peaks[0], peaks[4], peaks[9]].join(', '));
     row('`gush.list()`', await medianOf(rounds, () => gush.list()));
     row("`gush.findJobs({ state: 'failed' })`", await medianOf(rounds, () => gush.findJobs({ state: 'failed' })));
     await timeCommands(row, rounds, { cwd }, last.id);

@@ -33,7 +33,7 @@ export function declineDelay(): number {
   return 250 + Math.floor(Math.random() * 500);
 }
 
-export function backoffDelay({ type, delay, max, jitter }: BackoffSpec, failures: number, random: number): number {
+function backoffDelay({ type, delay, max, jitter }: BackoffSpec, failures: number, random: number): number {
   const full = type === 'fixed' ? delay : Math.min(max, delay * 2 ** Math.min(failures - 1, 64));
   return Math.round(full * (1 - jitter * random));
 }

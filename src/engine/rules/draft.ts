@@ -146,6 +146,12 @@ export class Draft {
     this.#edits.get(node.index)!.hasOutput = true;
   }
 
+  /** The output that this draft gives a job, if any. */
+  freshOutput({ index }: Node): string | null | undefined {
+    const edit = this.#edits.get(index);
+    return edit?.hasOutput ? edit.node.output : undefined;
+  }
+
   setLog(node: Node, log: string): void {
     this.edit(node);
     this.#edits.get(node.index)!.log = log;

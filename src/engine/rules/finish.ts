@@ -11,7 +11,11 @@ import { needOutputs, valueOf } from './sources.js';
 import { fail, settle, succeed } from './transitions.js';
 
 type Failure = StoredError & { job?: string };
-type Ending = { is: 'failed'; error: Failure } | { is: 'cancelled' } | { is: 'succeeded'; value: () => unknown };
+type Ending =
+  | { is: 'failed'; error: Failure }
+  | { is: 'cancelled' }
+  /** `job` if the value is that job's whole output. */
+  | { is: 'succeeded'; value: () => unknown; job?: Node | undefined };
 
 const isCancelled = (node: Node): boolean => node.state === 'cancelled';
 
@@ -69,7 +73,10 @@ export function endingOf(draft: Draft, name: string, scope: Scope): Ending | und
     if (members.some(isCancelled)) return { is: 'cancelled' };
   }
   const sources = needOutputs(draft, scope.result?.jobs ?? scope.sinks);
-  return sources && { is: 'succeeded', value: () => valueOf(sources, scope.result?.pick, draft.codec) };
+  if (!sources) return undefined;
+  const pick = scope.result?.pick;
+  const job = sources.length === 1 && !pick ? sources[0] : undefined;
+  return { is: 'succeeded', value: () => valueOf(sources, pick, draft.codec), job };
 }
 
 function endingOfMap(draft: Draft, map: Node, scope: Scope): Ending | undefined {
@@ -93,6 +100,9 @@ type Encoded = Exclude<Ending, { is: 'succeeded' }> | { is: 'succeeded'; output:
 
 function encodeEnding(draft: Draft, ending: Ending, job: string | null): Encoded {
   if (ending.is !== 'succeeded') return ending;
+  // Another process may have stored an output with another serializer, so only a fresh one is taken as it is.
+  const fresh = ending.job && draft.codec.isPlain && draft.freshOutput(ending.job);
+  if (fresh) return { is: 'succeeded', output: fresh };
   try {
     return { is: 'succeeded', output: draft.codec.encode(ending.value() ?? null, job, 'output') };
   } catch (error) {

@@ -16,7 +16,7 @@ import { FlowView, Outdated } from './view.js';
 
 /** A hold outlasts the operation by a wide margin; it runs out only if the operator has died. */
 const HOLD = { least: 3000, perJob: 0.2 };
-export const HOLD_POLL = 10;
+const HOLD_POLL = 10;
 const MOST_TRIES = 200;
 
 export function flowNotFound(id: string, hint = ''): FlowNotFoundError {

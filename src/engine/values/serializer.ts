@@ -20,9 +20,11 @@ export interface Serializer {
   decode(text: string, context: ValueContext): unknown;
 }
 
+const encodeJson: Serializer['encode'] = (value, { what, maxBytes }) => stringifyExactly(value, what, maxBytes);
+
 export function json(): Serializer {
   return {
-    encode: (value, { what, maxBytes }) => stringifyExactly(value, what, maxBytes),
+    encode: encodeJson,
     decode(text, { what }) {
       try {
         return JSON.parse(text);
@@ -46,6 +48,11 @@ export class Codec {
     this.#serializer = serializer;
     this.#maxBytes = maxBytes;
     this.#flow = flow;
+  }
+
+  /** Whether a value has the same text wherever it is stored. */
+  get isPlain(): boolean {
+    return this.#serializer.encode === encodeJson;
   }
 
   encode(value: unknown, job: string | null, field: Field): string {
