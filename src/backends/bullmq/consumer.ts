@@ -1,4 +1,5 @@
 import type { Consumer, Taken } from '../../engine/backend.js';
+import { within } from '../../engine/timing.js';
 import type { Doorbell } from './driver.js';
 import type { Lane } from './lane.js';
 
@@ -6,18 +7,6 @@ const BLOCK_SECONDS = 2;
 /** Keeps a caller's loop from spinning while the server is down. */
 const PAUSE_AFTER_FAILURE = 250;
 const CLOSING_STEP = 200;
-
-/** Waits for some work, but no longer than `ms`, and whether or not it succeeds. */
-export function within(ms: number, work: Promise<unknown> | undefined): Promise<void> {
-  return new Promise((resolve) => {
-    const timer = setTimeout(resolve, ms);
-    const done = (): void => {
-      clearTimeout(timer);
-      resolve();
-    };
-    Promise.resolve(work).then(done, done);
-  });
-}
 
 export class BullConsumer implements Consumer {
   readonly #lane: () => Promise<Lane>;

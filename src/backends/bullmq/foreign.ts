@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { IQueueBackend, JobJson } from 'bullmq';
 import type { ForeignAddress, ForeignJob, ForeignQueues } from '../../engine/backend.js';
-import { within } from './consumer.js';
+import { within } from '../../engine/timing.js';
 import type { Driver } from './driver.js';
 
 export interface ForeignLine {

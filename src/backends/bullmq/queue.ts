@@ -1,6 +1,7 @@
 import type { Consumer, Delivery, Queue } from '../../engine/backend.js';
 import { BackendError } from '../../engine/errors.js';
-import { BullConsumer, within } from './consumer.js';
+import { within } from '../../engine/timing.js';
+import { BullConsumer } from './consumer.js';
 import type { Driver, QueueSettings } from './driver.js';
 import { Lane } from './lane.js';
 

@@ -2,7 +2,7 @@ import { Socket } from 'node:net';
 import pg from 'pg';
 import type { BackendOptions } from '../../engine/backend.js';
 import { BackendError } from '../../engine/errors.js';
-import { within } from '../bullmq/consumer.js';
+import { within } from '../../engine/timing.js';
 import { type Dialect, expand, type Query } from '../sql/dialect.js';
 import { explain } from './failures.js';
 import { dialectOf, queueSchema } from './names.js';

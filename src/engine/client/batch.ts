@@ -1,5 +1,5 @@
 import { GushError } from '../errors.js';
-import { after } from '../runtime/timing.js';
+import { after } from '../timing.js';
 import { checkInteger, checkOptions } from '../values/check.js';
 import { type Duration, parseDuration } from '../values/duration.js';
 

@@ -2,7 +2,7 @@ import { WaitTimeoutError } from '../errors.js';
 import type { FlowState } from '../rules/model.js';
 import { flowNotFound } from '../runtime/operate.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { after } from '../runtime/timing.js';
+import { after } from '../timing.js';
 import type { Observer } from '../runtime/watcher.js';
 import { hasEnded } from '../states.js';
 import { checkOptions } from '../values/check.js';

@@ -10,7 +10,7 @@ import type { Outcome } from '../rules/conclude.js';
 import { findUp, GUSHFILE_NAMES } from '../runtime/project.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { Config } from '../runtime/settings.js';
-import { within } from '../runtime/timing.js';
+import { within } from '../timing.js';
 import { type Codec, describeError, reviveError } from '../values/serializer.js';
 import type { Host } from './context.js';
 import { signalGroup } from './exec.js';

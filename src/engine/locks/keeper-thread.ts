@@ -2,7 +2,7 @@
 import { parentPort, workerData } from 'node:worker_threads';
 import { Connection } from '../runtime/connection.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { after } from '../runtime/timing.js';
+import { after } from '../timing.js';
 import type { Errand } from './keeper.js';
 
 const { target, options } = workerData as ReturnType<Runtime['locate']>;

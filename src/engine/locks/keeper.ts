@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { Worker as Thread } from 'node:worker_threads';
 import type { EntryChange } from '../backend.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { within } from '../runtime/timing.js';
+import { within } from '../timing.js';
 
 /** To the thread: repeat this change from now on, stop renewing this lock, or end. */
 export type Errand = (EntryChange & { ttl: number }) | string | null;

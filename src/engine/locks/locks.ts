@@ -3,7 +3,7 @@ import type { Entry } from '../backend.js';
 import { LockLostError, LockTimeoutError } from '../errors.js';
 import { Batcher } from '../runtime/batcher.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { Bell } from '../runtime/timing.js';
+import { Bell } from '../timing.js';
 import { checkFunction, checkName, checkOptions } from '../values/check.js';
 import { type Duration, parseDuration, parsePositiveDuration } from '../values/duration.js';
 import { uniqueId } from '../values/ids.js';

@@ -183,36 +183,21 @@ export function toFlowState(row: FlowRow): FlowState {
 
 /** Spelt out, so that every flow has one shape and the code that reads them stays on its fast path. */
 export function withMeta(flow: Omit<FlowRow, 'meta'>, meta: FlowMeta): FlowState {
-  const {
-    id,
-    name,
-    position,
-    input,
-    tally,
-    epoch,
-    status,
-    startedAt,
-    finishedAt,
-    expiresAt,
-    uniqueKey,
-    output,
-    error,
-  } = flow;
   return {
-    id,
-    name,
-    position,
-    input,
-    tally,
-    epoch,
-    status,
-    startedAt,
-    finishedAt,
-    expiresAt,
-    uniqueKey,
+    id: flow.id,
+    name: flow.name,
+    position: flow.position,
+    input: flow.input,
+    tally: flow.tally,
+    epoch: flow.epoch,
+    status: flow.status,
+    startedAt: flow.startedAt,
+    finishedAt: flow.finishedAt,
+    expiresAt: flow.expiresAt,
+    uniqueKey: flow.uniqueKey,
     meta,
-    output,
-    error,
+    output: flow.output,
+    error: flow.error,
   };
 }
 

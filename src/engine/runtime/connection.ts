@@ -3,7 +3,7 @@ import { openBackend } from '../../backends/open.js';
 import type { Backend, BackendOptions, Claim, Claimed, FlowRow, Queue, Store, Target } from '../backend.js';
 import { BackendError } from '../errors.js';
 import { Batcher } from './batcher.js';
-import { Clock } from './timing.js';
+import { Clock } from '../timing.js';
 
 /** How long a call is repeated through a passing fault before its caller hears of it. */
 const PATIENCE = 3000;

@@ -7,7 +7,7 @@ import { createFlow } from '../runtime/create.js';
 import { operate } from '../runtime/operate.js';
 import { workflowRecipe } from '../runtime/recipes.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { Bell } from '../runtime/timing.js';
+import { Bell } from '../timing.js';
 import { hasEnded } from '../states.js';
 import { uniqueId } from '../values/ids.js';
 import { describeError } from '../values/serializer.js';

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { finished } from 'node:stream/promises';
 import type { EventOutline } from '../events.js';
-import { after } from '../runtime/timing.js';
+import { after } from '../timing.js';
 import { formatDuration } from '../values/duration.js';
 import type { WebhookTarget } from './settings.js';
 

@@ -6,7 +6,7 @@ import type { Assignment } from '../rules/assignment.js';
 import type { Outcome } from '../rules/conclude.js';
 import type { Draft } from '../rules/draft.js';
 import type { JobRecord, Node } from '../rules/model.js';
-import { after } from '../runtime/timing.js';
+import { after } from '../timing.js';
 import { formatDuration } from '../values/duration.js';
 import type { Codec } from '../values/serializer.js';
 import type { Workshop } from './workshop.js';

@@ -6,7 +6,7 @@ import { parentPort, workerData } from 'node:worker_threads';
 import { openBackend } from '../../backends/open.js';
 import type { Backend } from '../backend.js';
 import { PRESENCE } from '../runtime/presence.js';
-import { Bell } from '../runtime/timing.js';
+import { Bell } from '../timing.js';
 import type { HeartbeatData } from './heartbeat.js';
 import { monotonic, Pulse } from './pulse.js';
 

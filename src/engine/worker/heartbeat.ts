@@ -3,7 +3,7 @@ import { Worker as Thread } from 'node:worker_threads';
 import type { BackendOptions, Target } from '../backend.js';
 import { PRESENCE, type Presence } from '../runtime/presence.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { within } from '../runtime/timing.js';
+import { within } from '../timing.js';
 import { monotonic, Pulse } from './pulse.js';
 
 export interface HeartbeatData {

@@ -10,7 +10,7 @@ import { type FlowState, type LeaseBody, type Node, type Route, toFlowState } fr
 import { catchUp } from '../rules/repair/lifecycle.js';
 import { POLL_INTERVAL } from '../runtime/committer.js';
 import { operate, outwaitHold } from '../runtime/operate.js';
-import { Bell } from '../runtime/timing.js';
+import { Bell } from '../timing.js';
 import { type FlowView, Outdated } from '../runtime/view.js';
 import type { Observer } from '../runtime/watcher.js';
 import { hasEnded } from '../states.js';

@@ -2,7 +2,7 @@ import type { Amendment, LeaseRow } from '../backend.js';
 import { type LeaseBody, toFlowState } from '../rules/model.js';
 import { assignDeliveries, type Offer } from '../runtime/committer.js';
 import { readWorkers } from '../runtime/presence.js';
-import { within } from '../runtime/timing.js';
+import { within } from '../timing.js';
 import { hasEnded } from '../states.js';
 import { doChore, freeUnstartedJobs } from './chores.js';
 import type { Workshop } from './workshop.js';

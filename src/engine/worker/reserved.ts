@@ -1,6 +1,6 @@
 import type { Consumer, Taken } from '../backend.js';
 import type { Offer } from '../runtime/committer.js';
-import { Bell } from '../runtime/timing.js';
+import { Bell } from '../timing.js';
 
 /** The queue of a `gush run`: the leases of its one flow, delivered in process. */
 export class ReservedLeases implements Consumer {

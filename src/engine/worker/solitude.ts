@@ -1,7 +1,7 @@
 /** A job that has lost two workers runs with no other beside it, so that a third loss is surely its own doing. */
 import { POLL_INTERVAL } from '../runtime/committer.js';
 import { readWorkers, serves } from '../runtime/presence.js';
-import { within } from '../runtime/timing.js';
+import { within } from '../timing.js';
 import type { Holding } from './holding.js';
 import type { Workshop } from './workshop.js';
 

@@ -8,7 +8,7 @@ import { countsByQueue } from '../runtime/counts.js';
 import { flowTag, type Notice } from '../runtime/notices.js';
 import { readPaused } from '../runtime/paused.js';
 import type { HeadStart, Runtime } from '../runtime/runtime.js';
-import { Bell, within } from '../runtime/timing.js';
+import { Bell, within } from '../timing.js';
 import { checkInteger } from '../values/check.js';
 import { Feeder } from './feeder.js';
 import { HeadStarts } from './head-starts.js';

@@ -1,4 +1,4 @@
-import { LONGEST_TIMER } from '../values/duration.js';
+import { LONGEST_TIMER } from './values/duration.js';
 
 /** Like `setTimeout`, for a delay of any length. Answers the function that cancels it. */
 export function after(delay: number, callback: () => void): () => void {
