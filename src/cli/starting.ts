@@ -31,8 +31,12 @@ export async function announce(
   if (wait) await awaitEnd(session, flow, timeout, { toStderr: result === flow.id });
 }
 
-/** The same for a flow that was just asked for, whose result is its id. */
-export async function announceNew(session: Session, flow: Flow, waiting?: Waiting): Promise<void> {
+export function tellIfExisting(flow: Flow): void {
   if (!flow.created) hint(`A flow with this id exists already, and is ${flow.status}.`);
+}
+
+/** `announce` for a flow that was just asked for, whose result is its id. */
+export async function announceNew(session: Session, flow: Flow, waiting?: Waiting): Promise<void> {
+  tellIfExisting(flow);
   await announce(session, flow, flow.id, waiting);
 }

@@ -8,7 +8,7 @@ export { number, plural } from '../engine/values/words.js';
 
 const GENERATED_ID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 
-export function hidePasswords(text: string): string {
+function hidePasswords(text: string): string {
   return text.replace(/(:\/\/[^\s:/@]*:)[^\s/"']*@/g, '$1***@').replace(/([?&]\w*password=)[^\s&"']*/gi, '$1***');
 }
 

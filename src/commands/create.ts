@@ -1,6 +1,7 @@
 import { GushCommand } from '../cli/command.js';
 import { creationFlags, creationOptions, workflowArgs } from '../cli/creation.js';
-import { hint, print, printJson } from '../cli/output.js';
+import { print, printJson } from '../cli/output.js';
+import { tellIfExisting } from '../cli/starting.js';
 
 export default class Create extends GushCommand<typeof Create> {
   static override summary = 'Store a new flow without starting it, and print its id.';
@@ -20,7 +21,7 @@ export default class Create extends GushCommand<typeof Create> {
     );
     if (this.flags.json) printJson(flow);
     else print(flow.id);
-    if (!flow.created) hint(`A flow with this id exists already, and is ${flow.status}.`);
+    tellIfExisting(flow);
     if (flow.status === 'pending' && process.stdout.isTTY) session.suggest('Start it', 'start', flow);
   }
 }

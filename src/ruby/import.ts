@@ -63,9 +63,8 @@ export async function importFromRuby(
 async function hasStore(runtime: Runtime): Promise<boolean> {
   if (runtime.connection.isOpen) return true;
   const { target, options } = runtime.locate();
-  const opening = { ...options, mustExist: true };
   try {
-    await (await openBackend(target, opening)).close();
+    await (await openBackend(target, { ...options, mustExist: true })).close();
     return true;
   } catch (error) {
     if (error instanceof NoStoreError) return false;

@@ -79,7 +79,7 @@ test('publint finds nothing', () => {
 });
 
 test('its types resolve', () => {
-  expect(tool('attw', tarball, '--profile', 'esm-only', '--no-definitely-typed', '--format', 'ascii')).not.toMatch(
-    /^(?!.*ignored).*(💀|❌|🎭|👺)/m,
-  );
+  // Every supported Node can require an ES module, which this rule does not allow for.
+  const flags = ['--ignore-rules', 'cjs-resolves-to-esm', '--no-definitely-typed', '--format', 'ascii'];
+  expect(tool('attw', tarball, ...flags)).toContain('No problems found');
 }, 180_000);

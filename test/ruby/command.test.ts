@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { onEachBackend } from '../support/backends.ts';
 import { project } from '../support/cli.ts';
 import { dumpRedis, withRedis } from '../support/redis-dump.ts';
 import { freePort } from '../support/redis.ts';
@@ -21,18 +22,29 @@ test("imports into the gem's own Redis with no Gushfile, and a worker finishes a
   const before = await dumpRedis(gem.url);
   const app = project({}, { GUSH_URL: gem.url });
   expect(await app.ok('migrate', '--from-ruby', gem.url, '--dry-run')).toBe('Would import 11 flows.');
-  expect(await app.json('list')).toEqual([]);
+  expect(await dumpRedis(gem.url)).toEqual(before);
   expect(await app.run(['migrate', '--from-ruby', gem.url])).toEqual({
     code: 0,
     stdout: 'Imported 11 flows.\n',
     stderr: 'Read 11 of 11 flows\n',
   });
   expect(await app.ok('migrate', '--from-ruby', gem.url)).toBe('Imported 0 flows; 11 already here.');
+  expect(await app.ok('migrate', '--from-ruby', gem.url, '--dry-run')).toBe('Would import 0 flows; 11 already here.');
   app.write('Gushfile.ts', GUSHFILE);
   await app.worker();
   await app.ok('start', idOf('HalfRunWorkflow'), '--wait');
   expect(await app.json('show', idOf('HalfRunWorkflow'))).toMatchObject({ status: 'finished', output: 6 });
   expect(await dumpRedis(gem.url, 'gush.*')).toEqual(before);
+});
+
+onEachBackend((backend) => {
+  test('a dry run sets up no store', async () => {
+    await gem.load(DUMP);
+    const app = project();
+    const target = ['-r', backend.url, '-n', backend.namespace];
+    expect(await app.ok('migrate', '--from-ruby', gem.url, '--dry-run', ...target)).toBe('Would import 11 flows.');
+    expect(await app.json('migrate', ...target)).toMatchObject({ from: 0 });
+  });
 });
 
 test('needs only a user who may read, and never sends KEYS', async () => {
