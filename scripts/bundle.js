@@ -12,13 +12,14 @@ const SRC = resolve('src');
 const CHUNKS = {
   base: [
     'engine/errors',
+    'engine/states',
     'engine/values/suggest',
     'engine/values/printable',
     'engine/values/duration',
     'engine/values/words',
   ],
   // What the heartbeat's thread needs, besides a backend.
-  backend: ['engine/backend', 'backends/open', 'backends/format'],
+  backend: ['backends/open', 'backends/format', 'engine/runtime/presence', 'engine/timing', 'engine/worker/pulse'],
   library: ['index', 'gushfile/find'],
   worker: ['engine/worker/worker'],
   bullmq: ['backends/bullmq/queue', 'backends/bullmq/foreign'],
@@ -79,6 +80,10 @@ function noticesFor(chunks) {
 export async function bundle(folder) {
   const modules = readdirSync(SRC, { recursive: true }).filter((file) => /\.tsx?$/.test(file));
   const input = Object.fromEntries(modules.map((file) => [nameOf(join(SRC, file)), join(SRC, file)]));
+  const stale = Object.values(CHUNKS)
+    .flat()
+    .find((root) => !(root in input));
+  if (stale) throw new Error(`CHUNKS in scripts/bundle.js names ${stale}, which is not in src/.`);
   const groups = Object.entries(CHUNKS).map(([name, roots], at, all) => ({
     name,
     priority: all.length - at,
@@ -87,6 +92,8 @@ export async function bundle(folder) {
   const { output } = await build({
     input,
     platform: 'node',
+    // Bundled, oclif would load semver for a check of Node's version that it can no longer make.
+    transform: { define: { 'process.env.OCLIF_DISABLE_ENGINE_WARNING': "'1'" } },
     plugins: [libraries, keepAddresses],
     output: {
       dir: folder,

@@ -21,6 +21,7 @@ has_postgres || missing postgresql postgresql@17
 has openssl || missing openssl openssl
 has python3 || missing python3 python
 has git || missing git git
+has ps || missing procps procps
 [ ${#apt_packages[@]} -gt 0 ] || exit 0
 
 if has apt-get; then
