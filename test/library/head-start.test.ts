@@ -1,8 +1,8 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { FlowOverlapError, type Gush, Job, Workflow } from 'gush';
 import { expect, test } from 'vitest';
-import { onEachBackend } from '../support/backends.ts';
-import { eventually, gaugedJob, workflowOf } from './helpers.ts';
+import { memoryGush, onEachBackend } from '../support/backends.ts';
+import { eventually, gaugedJob, jobOf, workflowOf } from './helpers.ts';
 
 const request = new AsyncLocalStorage<string>();
 
@@ -80,4 +80,25 @@ onEachBackend((backend) => {
       expect((await flow.reload()).counts).toEqual({ total: 2, succeeded: 1, enqueued: 1 });
     }
   });
+});
+
+test('a job for another queue skips the queue, unless one starts beside it that may block the event loop', async () => {
+  const gush = memoryGush();
+  await gush.worker({ queues: ['gush', 'other'] });
+  const { runtime } = gush as any;
+  const send = runtime.send.bind(runtime);
+  let opened: { queue: string; token: string | null }[] = [];
+  runtime.send = (write: any) => (opened.push(...(write.open ?? [])), send(write));
+  const isClaimed = async (Beside?: typeof Job) => {
+    opened = [];
+    const Hop = workflowOf((flow) => {
+      const root = flow.run(Peek);
+      flow.run(Peek, { after: root, queue: 'other' });
+      if (Beside) flow.run(Beside as any, { after: root });
+    });
+    await (await gush.start(Hop)).result();
+    return opened.find(({ queue }) => queue === 'other')!.token !== null;
+  };
+  await expect.poll(() => isClaimed(), { timeout: 30_000 }).toBe(true);
+  expect(await isClaimed(jobOf('Unmeasured'))).toBe(false);
 });

@@ -13,6 +13,7 @@ const server = serve({
   start: async (options) => (await gush.start(Graph, options)).id,
   run: async (id) => (await gush.run(await gush.find(id))).status,
   cancel: async (id) => (await (await gush.find(id)).cancel()).status,
+  holdLock: (name) => new Promise((held) => void gush.lock(name, () => new Promise(() => held()))),
   ping() {},
   async close() {
     const began = performance.now();

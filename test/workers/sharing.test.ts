@@ -61,6 +61,20 @@ onEachBackend((backend) => {
     expect(fleet.runs()).toHaveLength(106);
   });
 
+  test("a process that stays blocked long past a job's timeout loses the job and its locks", async () => {
+    const fleet = fleetOn(backend);
+    const stuck = await fleet.worker();
+    await stuck.call('holdLock', 'report');
+    const flow = await fleet.start({ blocker: { timeout: '1s', params: { blocksFor: 'go' } } });
+    await fleet.runnerOf('blocker');
+    expect(await fleet.gush.lock('report', { timeout: '45s' }, () => 'mine')).toBe('mine');
+    await fleet.worker({ concurrency: 1 });
+    await fleet.runnerOf('blocker', 2);
+    fleet.release('go');
+    await flow.wait();
+    expect((await outcomesOf(flow, 'blocker'))[0]).toBe('lost');
+  });
+
   test('a job that blocks the event loop for several lock durations runs once', async () => {
     const fleet = fleetOn(backend);
     await Promise.all([fleet.worker(), fleet.worker()]);

@@ -1,28 +1,29 @@
 /** Renews the locks of one `Gush`. Each holder finds out for itself whether its lock was lost. */
 import { parentPort, workerData } from 'node:worker_threads';
 import { Connection } from '../runtime/connection.js';
-import type { Runtime } from '../runtime/runtime.js';
+import type { SidecarData } from '../runtime/sidecar.js';
+import { isStuck } from '../runtime/stuck.js';
 import { after } from '../timing.js';
-import type { Errand } from './keeper.js';
+import type { Errand, Renewal } from './keeper.js';
 
-const { target, options } = workerData as ReturnType<Runtime['locate']>;
-const connection = new Connection(() => ({ target, options: { ...options, poolSize: 1 } }));
+const { target, options, stuckAt } = workerData as SidecarData;
+const connection = new Connection(() => ({ target, options }));
 /** By the lock's name, what cancels its next renewal. */
 const timers = new Map<string, () => void>();
 
-function renewLater(renewal: Extract<Errand, object>): void {
+function renewLater(renewal: Renewal): void {
   const renew = (): void => {
     renewLater(renewal);
-    connection.store((store) => store.putEntry(renewal)).catch(() => {});
+    if (!isStuck(stuckAt)) connection.store((store) => store.putEntry(renewal)).catch(() => {});
   };
   timers.set(renewal.key, after(renewal.ttl / 3, renew));
 }
 
-parentPort!.on('message', (errand: Errand) => {
+parentPort!.on('message', (errand: Errand | null) => {
   if (errand === null) return void connection.close().finally(() => process.exit());
-  if (typeof errand !== 'string') return renewLater(errand);
-  timers.get(errand)?.();
-  timers.delete(errand);
+  if (errand.is === 'keep') return renewLater(errand.renewal);
+  timers.get(errand.key)?.();
+  timers.delete(errand.key);
 });
 
 // If this fails, each renewal tries again.

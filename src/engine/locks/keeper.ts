@@ -1,19 +1,14 @@
-import { once } from 'node:events';
-import { Worker as Thread } from 'node:worker_threads';
 import type { EntryChange } from '../backend.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { within } from '../timing.js';
+import { Sidecar } from '../runtime/sidecar.js';
 
-/** To the thread: repeat this change from now on, stop renewing this lock, or end. */
-export type Errand = (EntryChange & { ttl: number }) | string | null;
+export type Renewal = EntryChange & { ttl: number };
+export type Errand = { is: 'keep'; renewal: Renewal } | { is: 'release'; key: string };
 
-const STOP_PATIENCE = 300;
-
-/** Renews held locks on a thread with its own connection, since their holders may block the event loop. */
+/** Renews held locks on a thread, since their holders may block the event loop. */
 export class Keeper {
   readonly #runtime: Runtime;
-  #thread: Thread | undefined;
-  #started: Promise<unknown> | undefined;
+  #sidecar: Sidecar | undefined;
 
   constructor(runtime: Runtime) {
     this.#runtime = runtime;
@@ -23,31 +18,29 @@ export class Keeper {
   async start(): Promise<void> {
     const { connection } = this.#runtime;
     await connection.open();
-    if (!connection.isPrivate && !connection.isClosed) await (this.#started ??= this.#spawn());
+    if (!connection.isPrivate && !connection.isClosed) await (this.#sidecar ??= this.#spawn()).ready;
   }
 
   /** Answers the function that ends the renewals. */
-  keep(renewal: EntryChange & { ttl: number }): () => void {
-    this.#send(renewal);
-    return () => this.#send(renewal.key);
+  keep(renewal: Renewal): () => void {
+    this.#send({ is: 'keep', renewal });
+    return () => this.#send({ is: 'release', key: renewal.key });
   }
 
   async close(): Promise<void> {
-    this.#send(null);
-    if (this.#thread) await within(STOP_PATIENCE, once(this.#thread, 'exit'));
+    await this.#sidecar?.stop();
   }
 
-  async #spawn(): Promise<void> {
-    const workerData = this.#runtime.locate();
-    const thread = new Thread(new URL('./keeper-thread.js', import.meta.url), { workerData, execArgv: [] });
-    this.#thread = thread;
+  #spawn(): Sidecar {
+    const sidecar = new Sidecar(this.#runtime, new URL('./keeper-thread.js', import.meta.url));
+    const { thread } = sidecar;
     thread.on('error', (error) => this.#runtime.warn('The thread that renews locks failed', error));
-    thread.on('exit', () => (this.#thread = this.#started = undefined));
-    await Promise.race([once(thread, 'message'), once(thread, 'exit')]);
-    thread.unref();
+    thread.on('exit', () => (this.#sidecar = undefined));
+    thread.once('message', () => thread.unref());
+    return sidecar;
   }
 
   #send(errand: Errand): void {
-    this.#thread?.postMessage(errand);
+    this.#sidecar?.thread.postMessage(errand);
   }
 }

@@ -105,7 +105,7 @@ function admitItems(draft: Draft, map: number, settledBefore: number, amount: nu
 function judge(draft: Draft, index: number): boolean {
   const job = draft.need(index, 'any');
   // A job that starts here needs the outputs next, which would take a second read.
-  const startsHere = job?.queue === draft.queue && job?.spec.kind === undefined;
+  const startsHere = job?.queue === draft.queue && job?.spec.kind === undefined && !job?.spec.limit && !job?.spec.wait;
   const parents = job && draft.needAll(listOf(job.spec.parents), startsHere ? 'output' : 'settled');
   if (!job || !parents) return false;
   const { seen, cause } = survey(parents);

@@ -10,7 +10,7 @@ export const tallyKey = (kind: JobState | 'total', queue: string): string => `${
 /** A key that is made anew must be looked up by its text before it can name a property. */
 let known = { queue: '', keys: KINDS.map((kind) => tallyKey(kind, '')) };
 
-function keysOf(queue: string): string[] {
+function tallyKeys(queue: string): string[] {
   if (known.queue !== queue) known = { queue, keys: KINDS.map((kind) => tallyKey(kind, queue)) };
   return known.keys;
 }
@@ -36,7 +36,7 @@ export class TallyChange {
   sums(): Tally | undefined {
     let tally: Tally | undefined;
     for (let row = this.#first; row; row = row.next) {
-      const keys = keysOf(row.queue);
+      const keys = tallyKeys(row.queue);
       for (let at = 0; at < keys.length; at++) if (row.amounts[at] !== 0) (tally ??= {})[keys[at]!] = row.amounts[at]!;
     }
     return tally;

@@ -27,7 +27,7 @@ export interface LocalWorker {
   /** False for the worker of a `gush run`. */
   readonly takesAnyFlow: boolean;
   /** How many new flows it could take on now; infinite if they should not wait for it. */
-  readonly room: number;
+  room(): number;
   /** Plans the start of a new flow's ready jobs in its draft, if it is idle. */
   takeOn(draft: Draft): Promise<HeadStart> | undefined;
   /** Takes a lease that is reserved for it. */
@@ -46,7 +46,7 @@ export class Runtime {
   isolates = true;
   /** Set by the test kit, whose backend has no BullMQ queues. */
   stubsExternals = false;
-  readonly turnstile = new Turnstile(() => Math.min(...Array.from(this.workers.values(), ({ room }) => room)));
+  readonly turnstile = new Turnstile(() => Math.min(...Array.from(this.workers.values(), (worker) => worker.room())));
   readonly registry = new Registry();
   readonly middleware = new Chain();
   readonly resources = new Map<string, Resource>();

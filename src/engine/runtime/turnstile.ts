@@ -58,7 +58,7 @@ export class Turnstile {
 
   #admit(count: number): void {
     for (const resolve of this.#waiting.slice(this.#next, (this.#next += count))) resolve();
-    if (this.#next >= this.#waiting.length) [this.#waiting, this.#next] = [[], 0];
+    if (2 * this.#next >= this.#waiting.length) [this.#waiting, this.#next] = [this.#waiting.slice(this.#next), 0];
     if (this.#waiting.length === 0 || (this.#passedInTime += count) >= PER_TURN) {
       clearTimeout(this.#patience);
       this.#patience = undefined;

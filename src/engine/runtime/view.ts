@@ -1,9 +1,8 @@
 import type { JobRow } from '../backend.js';
 import type { Parents } from '../rules/assignment.js';
 import { type Draft, type Known, meets, type Need } from '../rules/draft.js';
-import type { FlowState, Node, Scope } from '../rules/model.js';
+import { type FlowState, membersOf, type Node, type Scope } from '../rules/model.js';
 import { toLeanNodes, toNode } from '../rules/rows.js';
-import { membersOf } from '../rules/repair/repair.js';
 import { isSettled } from '../states.js';
 import { listOf, span } from '../values/ranges.js';
 import type { Codec } from '../values/serializer.js';

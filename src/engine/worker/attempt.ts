@@ -6,6 +6,7 @@ import type { Assignment } from '../rules/assignment.js';
 import type { Outcome } from '../rules/conclude.js';
 import type { Draft } from '../rules/draft.js';
 import type { JobRecord, Node } from '../rules/model.js';
+import { stuckAfter } from '../runtime/stuck.js';
 import { after } from '../timing.js';
 import { formatDuration } from '../values/duration.js';
 import type { Codec } from '../values/serializer.js';
@@ -15,6 +16,7 @@ import type { Workshop } from './workshop.js';
 export const SETTLE_BOUND = 5000;
 /** Logs and progress are stored this long after they change, and at the end. */
 const NOTES_DELAY = 100;
+const STUCK_MARGIN = 5000;
 
 /** One run of a job, as its worker sees it. It ends once: when the job's code does, or when that is given up on. */
 export class Attempt implements Host {
@@ -148,7 +150,8 @@ export class Attempt implements Host {
     if (timeout === undefined || this.outcome) return;
     (this.#timers ??= []).push(
       after(timeout, () => this.#timeOut(mustNotOverlap)),
-      this.#shop.heartbeat.stopIfStuck(timeout),
+      // A job that blocks the event loop well past its timeout loses its worker, so that others take over.
+      stuckAfter(timeout + 2 * this.#shop.runtime.config.lockDuration + STUCK_MARGIN),
     );
   }
 

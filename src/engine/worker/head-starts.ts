@@ -45,7 +45,7 @@ export class HeadStarts {
   }
 
   /** A slot is worth waiting for if plenty are held by nothing but a trip to the store, and nobody else could help. */
-  get room(): number {
+  room(): number {
     const { pace, slots, running } = this.#shop;
     if (!this.#wasLastSuitable || slots.size - running.items.length < PER_TURN) return Infinity;
     if (performance.now() >= this.#countPeersAt) this.#countPeers();

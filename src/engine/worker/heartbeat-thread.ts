@@ -6,11 +6,13 @@ import { parentPort, workerData } from 'node:worker_threads';
 import { openBackend } from '../../backends/open.js';
 import type { Backend } from '../backend.js';
 import { PRESENCE } from '../runtime/presence.js';
+import type { SidecarData } from '../runtime/sidecar.js';
+import { isStuck, monotonic } from '../runtime/stuck.js';
 import { Bell } from '../timing.js';
 import type { HeartbeatData } from './heartbeat.js';
-import { monotonic, Pulse } from './pulse.js';
+import { Pulse } from './pulse.js';
 
-const { target, options, id, cells } = workerData as HeartbeatData;
+const { target, options, stuckAt, id, cells } = workerData as SidecarData & HeartbeatData;
 const { lockDuration } = options;
 const pulse = new Pulse(lockDuration, cells);
 const bell = new Bell();
@@ -24,7 +26,7 @@ parentPort!.on('message', (update: string | null) => {
 
 async function beat(value: string | null): Promise<boolean> {
   try {
-    backend ??= await openBackend(target, { ...options, poolSize: 1 });
+    backend ??= await openBackend(target, options);
     return await backend.store.putEntry({ kind: PRESENCE, key: id, value, ttl: lockDuration });
   } catch {
     // The worker's own connection reports the outage.
@@ -34,7 +36,7 @@ async function beat(value: string | null): Promise<boolean> {
 
 for (let announcements = 1; presence !== null;) {
   const sentAt = monotonic();
-  const isPresent = sentAt < pulse.stuckAt && (await beat(presence));
+  const isPresent = !isStuck(stuckAt) && (await beat(presence));
   if (!isPresent) pulse.falter();
   // Twice, since a peer that saw the lapse may take the leases a moment after it is over.
   else if (pulse.beat(sentAt)) announcements = 2;

@@ -1,14 +1,10 @@
-import { once } from 'node:events';
-import { Worker as Thread } from 'node:worker_threads';
-import type { BackendOptions, Target } from '../backend.js';
 import { PRESENCE, type Presence } from '../runtime/presence.js';
 import type { Runtime } from '../runtime/runtime.js';
+import { Sidecar } from '../runtime/sidecar.js';
 import { within } from '../timing.js';
-import { monotonic, Pulse } from './pulse.js';
+import { Pulse } from './pulse.js';
 
 export interface HeartbeatData {
-  target: Target;
-  options: BackendOptions;
   id: string;
   presence: string;
   cells: Pulse['cells'];
@@ -25,9 +21,8 @@ export class Heartbeat {
   readonly #runtime: Runtime;
   readonly #id: string;
   readonly #describe: () => Presence;
-  readonly #deadlines = new Set<{ at: number }>();
   readonly #pulse: Pulse;
-  #thread: Thread | undefined;
+  #sidecar: Sidecar | undefined;
   #timer: NodeJS.Timeout | undefined;
   #presence = '';
   #isBeating = false;
@@ -41,19 +36,16 @@ export class Heartbeat {
 
   /** Whether a missing presence means a lost worker. After an outage the living need time to renew theirs. */
   get canJudgeOthers(): boolean {
-    return !this.#thread || this.#pulse.isSteady;
+    return !this.#sidecar || this.#pulse.isSteady;
   }
 
   /** Resolves once the worker is present. A backend that lives in this process needs no thread, and no expiry. */
   async start(isPrivate: boolean, isAfterOutage: boolean): Promise<void> {
     this.#presence = JSON.stringify(this.#describe());
     if (isPrivate) await this.#put(this.#presence);
-    else {
-      const thread = this.#spawn();
-      await Promise.race([once(thread, 'message'), once(thread, 'exit')]);
-    }
+    else await this.#spawn().ready;
     if (isAfterOutage) this.#pulse.falter();
-    this.#isBeating = isPrivate || this.#thread !== undefined;
+    this.#isBeating = isPrivate || this.#sidecar !== undefined;
   }
 
   /** Has what the worker is doing stored soon. */
@@ -66,48 +58,28 @@ export class Heartbeat {
     const presence = JSON.stringify(this.#describe());
     if (presence === this.#presence) return;
     this.#presence = presence;
-    if (this.#thread) this.#thread.postMessage(presence);
+    if (this.#sidecar) this.#sidecar.thread.postMessage(presence);
     else this.#put(presence).catch(() => {});
   };
 
-  /** A job that blocks the event loop well past its timeout stops the beat, so that others take over. Answers the undo. */
-  stopIfStuck(timeout: number): () => void {
-    const deadline = { at: monotonic() + timeout + 2 * this.#runtime.config.lockDuration + 5000 };
-    this.#deadlines.add(deadline);
-    this.#pulse.stuckAt = Math.min(this.#pulse.stuckAt, deadline.at);
-    return () => {
-      this.#deadlines.delete(deadline);
-      if (deadline.at !== this.#pulse.stuckAt) return;
-      this.#pulse.stuckAt = [...this.#deadlines].reduce((earliest, { at }) => Math.min(earliest, at), Infinity);
-    };
-  }
-
   async stop(): Promise<void> {
-    const thread = this.#thread;
+    const sidecar = this.#sidecar;
     this.#isBeating = false;
-    this.#thread = undefined;
+    this.#sidecar = undefined;
     clearTimeout(this.#timer);
     // A thread deletes the entry itself, so that no beat of its own can come after.
-    thread?.postMessage(null);
-    await within(STOP_PATIENCE, thread ? once(thread, 'exit') : this.#put(null));
-    thread?.unref();
+    await (sidecar ? sidecar.stop() : within(STOP_PATIENCE, this.#put(null)));
   }
 
-  #spawn(): Thread {
-    const workerData: HeartbeatData = {
-      ...this.#runtime.locate(),
-      id: this.#id,
-      presence: this.#presence,
-      cells: this.#pulse.cells,
-    };
-    // The application's preloads and loaders have no business in this thread.
-    const thread = new Thread(new URL('./heartbeat-thread.js', import.meta.url), { workerData, execArgv: [] });
-    thread.on('message', () => this.onLapse?.());
-    thread.on('error', (error) => {
+  #spawn(): Sidecar {
+    const data: HeartbeatData = { id: this.#id, presence: this.#presence, cells: this.#pulse.cells };
+    const sidecar = new Sidecar(this.#runtime, new URL('./heartbeat-thread.js', import.meta.url), data);
+    sidecar.thread.on('message', () => this.onLapse?.());
+    sidecar.thread.on('error', (error) => {
       this.#runtime.warn('The heartbeat thread failed', error);
       if (this.#isBeating) setTimeout(() => this.#isBeating && this.#spawn(), UPDATE_DELAY).unref();
     });
-    return (this.#thread = thread);
+    return (this.#sidecar = sidecar);
   }
 
   #put(value: string | null): Promise<boolean> {

@@ -196,12 +196,15 @@ export class LeaseRun implements Observer {
     const step = new Step(this.#shop, holding);
     await step.plan();
     // Slow jobs' slots are filled again while their results are stored. Quick ones keep theirs for what follows.
-    if (this.#isWatching) this.#keepSlots(step.busy);
+    // A job that runs alone must not be blamed for the next one, so it has the worker until its result is safe.
+    if (this.#isWatching && !holding.body.alone) this.#keepSlots(step.busy);
     if (!step.isIdle) {
       const verdict = await this.#send(step.seal(this.#claim.id, this.#claim.token, this.#seq + 1));
       if (verdict.is === 'stale') return void (this.#isStale = true);
-      this.#isOver = verdict.is !== 'ok';
-      if (verdict.is !== 'ok') return this.#handOn(step);
+      if (verdict.is !== 'ok') {
+        this.#isOver = true;
+        return this.#handOn(step);
+      }
       this.#seq++;
       if (step.starts.length > 0) this.#shop.pace.noteTrip(performance.now() - plannedAt);
       this.#absorb(step, verdict);

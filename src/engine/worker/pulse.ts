@@ -1,9 +1,6 @@
-const [STUCK_AT, BEAT_AT, FALTERED_AT] = [0, 1, 2];
+import { monotonic } from '../runtime/stuck.js';
 
-/** In milliseconds. Unlike `performance.now()` it is the same on every thread, and unlike the date it is never set. */
-export function monotonic(): number {
-  return Number(process.hrtime.bigint()) / 1e6;
-}
+const [BEAT_AT, FALTERED_AT] = [0, 1];
 
 /** What a worker and its heartbeat thread know of each other, in memory that both can read while either is busy. */
 export class Pulse {
@@ -12,17 +9,8 @@ export class Pulse {
 
   constructor(lockDuration: number, cells?: Float64Array) {
     this.#lockDuration = lockDuration;
-    this.cells = cells ?? new Float64Array(new SharedArrayBuffer(24));
-    if (!cells) this.cells.set([Infinity, NaN, -Infinity]);
-  }
-
-  /** The time after which the worker counts as stuck. */
-  get stuckAt(): number {
-    return this.cells[STUCK_AT]!;
-  }
-
-  set stuckAt(time: number) {
-    this.cells[STUCK_AT] = time;
+    this.cells = cells ?? new Float64Array(new SharedArrayBuffer(16));
+    if (!cells) this.cells.set([NaN, -Infinity]);
   }
 
   /** Whether the store has answered for long enough that every living worker has renewed its presence. */

@@ -241,10 +241,9 @@ export class Step {
   /** Keeps the jobs that will start within the slice, and gives the rest to the queue before any job's code runs. */
   async #parcelOut(): Promise<void> {
     const { draft } = this;
-    const { attempts, view, route } = this.#holding;
+    const { view, route } = this.#holding;
     const { pace } = this.#shop;
-    const active = [...attempts.filter((attempt) => !this.concluded.has(attempt)), ...this.starts];
-    const costs = active.map(({ node }) => pace.costOf(node));
+    const costs = this.#activeCosts();
     const timeLeft = this.#timeLeft;
     let capacity = this.#mayKeep() ? costs.reduce((sum, cost) => sum + timeLeft - cost, 0) : 0;
     let kept = 0;
@@ -266,8 +265,21 @@ export class Step {
   #claimOnward(dispatched: NewLease[]): void {
     const { slots, route } = this.#holding;
     const offers = this.draft.write.open!.filter((lease) => lease.delivery === TO_DELIVER);
-    if (!offers.every((lease) => lease.priority === route.priority && dispatched.includes(lease))) return;
-    if (slots + this.#shop.slots.free > this.busy) this.onward = offers.filter(this.#shop.intake.claimAhead);
+    // A slow job here might block the event loop before they could be worked on.
+    if (this.#activeCosts().some((cost) => cost >= SLICE))
+      this.leavesWork ||= offers.length > 0 && this.starts.length > 0;
+    else if (
+      slots + this.#shop.slots.free > this.busy &&
+      offers.every((lease) => lease.priority === route.priority && dispatched.includes(lease))
+    ) {
+      this.onward = offers.filter(this.#shop.intake.claimAhead);
+    }
+  }
+
+  /** How long each job is expected to take that runs once the write is stored. */
+  #activeCosts(): number[] {
+    const active = [...this.#holding.attempts.filter((attempt) => !this.concluded.has(attempt)), ...this.starts];
+    return active.map(({ node }) => this.#shop.pace.costOf(node));
   }
 
   #giveUpTickets(): void {

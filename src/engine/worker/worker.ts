@@ -127,8 +127,8 @@ export class Worker {
   }
 
   /** @internal */
-  get room(): number {
-    return this.isUp ? this.#headStarts.room : Infinity;
+  room(): number {
+    return this.isUp ? this.#headStarts.room() : Infinity;
   }
 
   async #keepConnecting(firstError: unknown): Promise<void> {

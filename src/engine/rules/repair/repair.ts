@@ -15,8 +15,6 @@ export interface Operation {
   apply?(repair: Repair): void;
 }
 
-export { membersOf };
-
 /** A draft that has every job of its flow, while no worker writes to it. */
 export class Repair extends Draft {
   /** Jobs taken from the leases that had them, whatever state they end up in. */
