@@ -18,6 +18,8 @@ export interface Driver {
   doorbell(backend: IQueueBackend, name: string): Doorbell;
   /** Wakes one consumer of the queue, or all. */
   passOn(backend: IQueueBackend, name: string): Promise<unknown>;
+  /** Drops a wake-up that nobody has used. It must reach the server before whatever is asked next. */
+  hush?(backend: IQueueBackend): Promise<unknown>;
   /** Runs a call under a time limit, and turns whatever it throws into a `BackendError`. */
   guard<T>(call: () => Promise<T>): Promise<T>;
 }

@@ -18,6 +18,7 @@ export class Lane {
   readonly #backend: IQueueBackend;
   readonly #name: string;
   #eventsCapped = false;
+  #hasFound = false;
 
   constructor(driver: Driver, backend: IQueueBackend, name: string) {
     this.#driver = driver;
@@ -63,7 +64,10 @@ export class Lane {
   /** If the reply is lost, the job stays locked until `requeueStalled` finds it. */
   async take(): Promise<Taken | null> {
     const token = randomUUID();
+    // BullMQ leaves a wake-up behind each job that it hands out. If there is more, this take leaves another.
+    if (this.#hasFound) this.#driver.hush?.(this.#backend).catch(() => {});
     const [job, jobId] = (await this.#driver.guard(() => this.#backend.moveToActive(token))) as [JobJson?, string?];
+    this.#hasFound = Boolean(job);
     if (!job || !jobId) return null;
     return {
       id: jobId.slice(JOB_PREFIX.length),

@@ -30,6 +30,7 @@ export function redisDriver({ connection, prefix }: Keyspace): Driver {
     },
 
     passOn: (backend) => connection.client.zadd(markerOf(backend), 0, '0'),
+    hush: (backend) => connection.client.del(markerOf(backend)),
     guard: (call) => connection.guard(call),
   };
 }

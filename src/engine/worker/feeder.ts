@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Consumer, Taken } from '../backend.js';
 import type { Runs } from './runs.js';
 import type { Workshop } from './workshop.js';
@@ -15,6 +15,8 @@ interface Source {
 
 const MOST_PARALLEL_TAKES = 32;
 const RETRY_DELAY = 250;
+/** Nothing waits for a delivery to be finished, so that keeps out of the way of its first jobs. */
+const TIDY_DELAY = 5;
 
 /** Takes deliveries from a worker's queues in turn, and only for slots that are free. */
 export class Feeder {
@@ -112,10 +114,10 @@ export class Feeder {
     const finish = (): Promise<void> =>
       // If this fails, the queue or the reconciler delivers the leases again.
       taken.finish(rest).catch((error: unknown) => this.#shop.complain('Could not reach the queue', error));
-    // Leases that go back must be on offer before a job here can block the event loop. Otherwise the claim goes first.
+    // Leases that go back must be on offer before a job here can block the event loop.
     const returned = rest.length > 0 ? finish() : undefined;
     const accepted = this.#accept(taken.id, taken.leases.slice(0, count), held, returned);
-    const finished = returned ?? accepted.then(() => nextTurn()).then(finish);
+    const finished = returned ?? accepted.then(() => sleep(TIDY_DELAY)).then(finish);
     await (returned ?? accepted);
     const isBacklog = taken.leases.length === 1 && source.hasFound;
     source.hasFound = true;
