@@ -1,5 +1,6 @@
 import type { Verdict, Write } from '../../engine/backend.js';
 import { type Database, LONG_LIMIT, type Statement } from './database.js';
+import { isGiven, isLong, Wire } from './wire.js';
 
 /**
  * The most that one statement carries, in characters. A row counts for `ROW_WEIGHT` besides its text, so this is at
@@ -22,8 +23,8 @@ export class Writer {
 
   constructor(db: Database) {
     this.#db = db;
-    this.#batchSql = `SELECT ${db.dialect.table('write_batch')}($1, $2, $3, $4) AS verdicts`;
-    this.#moreSql = `SELECT ${db.dialect.table('write_more')}($1, $2)`;
+    this.#batchSql = `SELECT ${db.dialect.table('write_batch')}($1, $2, $3, $4, $5) AS verdicts`;
+    this.#moreSql = `SELECT ${db.dialect.table('write_more')}($1, $2, $3)`;
     this.#stepSql = `SELECT ${db.dialect.table('write_step')}($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) AS done`;
   }
 
@@ -64,37 +65,30 @@ export class Writer {
       const { rows } = await client.query<{ verdicts: [Verdict & { applied?: true }] }>(statement);
       const { applied, ...verdict } = rows[0]!.verdicts[0];
       for (const chunk of applied ? chunks : []) {
-        await client.query(this.#db.prepared(this.#moreSql, [write.flow, JSON.stringify(onTheWire(chunk))]));
+        const wire = new Wire();
+        await client.query(this.#db.prepared(this.#moreSql, [write.flow, JSON.stringify(wire.of(chunk)), wire.texts]));
       }
       return verdict;
     });
   }
 
   #batch(writes: Write[], locks = locksOf(writes)): Statement {
-    const statement = this.#db.prepared(this.#batchSql, [JSON.stringify(writes.map(onTheWire)), ...locks]);
+    const wire = new Wire();
+    const json = JSON.stringify(writes.map((write) => wire.of(write)));
+    const statement = this.#db.prepared(this.#batchSql, [json, ...locks, wire.texts]);
     return writes.some((write) => write.remove) ? { ...statement, query_timeout: LONG_LIMIT } : statement;
   }
 }
-
-const isGiven = (part: unknown): boolean => (Array.isArray(part) ? part.length > 0 : part !== undefined);
 
 /** The arguments of `write_step`, if it can make this write. */
 function asStep(write: Write): unknown[] | undefined {
   const { flow, epoch, lease, update = [], tally = {} } = write;
   if (!lease || lease.body === null || update.length > MOST_JOBS_IN_A_STEP) return undefined;
-  if (update.some(({ output, log }) => output === null || log !== undefined)) return undefined;
+  if (update.some(({ output, log }) => output === null || isLong(output) || log !== undefined)) return undefined;
   if (Object.entries(write).some(([part, value]) => isGiven(value) && !PARTS_OF_A_STEP.has(part))) return undefined;
   const jobs = (['index', 'state', 'record', 'output'] as const).map((field) => update.map((job) => job[field]));
   const keys = Object.keys(tally).sort();
   return [flow, epoch, lease.id, lease.token, lease.seq, lease.body, ...jobs, keys, keys.map((key) => tally[key])];
-}
-
-/** The server passes over a part that is missing, so empty lists are left out. */
-function onTheWire(write: Rows): object {
-  const wire: Record<string, unknown> = {};
-  for (const [part, value] of Object.entries(write)) if (isGiven(value)) wire[part] = value;
-  if (write.update?.length) wire.update = Object.fromEntries(write.update.map((change) => [change.index, change]));
-  return wire;
 }
 
 /** The names, flows and leases that `write_batch` locks before it begins. */

@@ -27,6 +27,8 @@ export class Attempt implements Host {
   isDisowned = false;
   /** It has notes that are due to be stored. */
   hasNotesDue = false;
+  /** How long its code ran, once it has returned. */
+  took = Infinity;
   /** In its worker's bag of running attempts. */
   place = 0;
   readonly flowId: string;
@@ -167,7 +169,7 @@ export class Attempt implements Host {
   }
 
   readonly #settle = (outcome: Outcome): void => {
-    const took = performance.now() - this.#startedAt;
+    const took = (this.took = performance.now() - this.#startedAt);
     // A job that blocked the event loop past its timeout returns before the timer can fire.
     if (took > (this.node.spec.timeout ?? Infinity) && !this.#verdict) this.#timeOut(false);
     this.#shop.pace.note(this.node, took);

@@ -15,6 +15,9 @@ export interface Holding {
   slots: number;
   /** When it started its first job, on this process's clock. */
   begunAt: number | undefined;
+  /** How many writes have started jobs, and how long the jobs that have ended took in all. */
+  rounds: number;
+  jobTime: number;
   dispatchedAt: number;
   /** How many of its unstarted jobs are known to fit in its slice. */
   vetted: number;

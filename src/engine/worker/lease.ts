@@ -54,6 +54,8 @@ export class LeaseRun implements Observer {
       attempts: [],
       slots,
       begunAt: undefined,
+      rounds: 0,
+      jobTime: 0,
       dispatchedAt: performance.now(),
       vetted: 0,
       widest: 1,
@@ -216,6 +218,7 @@ export class LeaseRun implements Observer {
   async #carryOut(step: Step): Promise<void> {
     // A peer whose wake-up was taken by this process must hear of the work before a job here blocks the event loop.
     if (step.leavesWork) await this.#shop.runtime.notices.publish('work');
+    if (step.starts.length > 0) this.#holding.rounds++;
     for (const assignment of step.starts) this.#launch(assignment);
     if (step.onward?.length) {
       this.#keepSlots(this.#holding.attempts.length);
@@ -251,6 +254,7 @@ export class LeaseRun implements Observer {
     const holding = this.#holding;
     holding.body = body;
     holding.vetted = vetted;
+    for (const { took } of concluded) holding.jobTime += took;
     if (concluded.size > 0) holding.attempts = holding.attempts.filter((attempt) => !concluded.has(attempt));
     if (hasDispatched) holding.dispatchedAt = performance.now();
   }

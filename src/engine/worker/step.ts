@@ -32,6 +32,8 @@ const BUDGET = 1000;
 const MOST_KEPT = 2000;
 /** While a wide fan is being made ready its jobs are gathered, for up to this long, to go out as one parcel. */
 const GATHERING = 500;
+/** However slow the store, a lease may start quick jobs in this many writes. */
+const LEAST_ROUNDS = 4;
 
 const unlessEmpty = <T>(list: T[]): T[] | undefined => (list.length > 0 ? list : undefined);
 
@@ -177,7 +179,11 @@ export class Step {
   #mayStart(): boolean {
     const { queue, priority } = this.#holding.route;
     if (this.#shop.isClosing || this.#outbox.hasMoreUrgentThan(priority)) return false;
-    return this.#timeLeft > 0 || this.#shop.intake.isNextInLine(queue);
+    if (this.#timeLeft > 0 || this.#shop.intake.isNextInLine(queue)) return true;
+    // A slice that a slow store has used up would only be followed by more trips to it.
+    const { rounds, jobTime, attempts } = this.#holding;
+    const spent = attempts.reduce((sum, { took }) => sum + took, jobTime);
+    return rounds < LEAST_ROUNDS && spent < SLICE && !this.#shop.intake.isPaused(queue);
   }
 
   #mayKeep(): boolean {

@@ -47,6 +47,7 @@ export class Worker {
   constructor(runtime: Runtime, remit: Remit) {
     this.#shop = new Workshop(runtime, remit, {
       isNextInLine: (queue) => this.#feeder.isNextInLine(queue),
+      isPaused: (queue) => this.#feeder.paused.has(queue),
       claimAhead: (lease) => this.#headStarts.claimAhead(lease),
       adopt: (lease, flowId, view) => this.#runs.adopt(lease, flowId, view),
       onFreeSlot: () => {

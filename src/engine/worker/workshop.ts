@@ -30,6 +30,7 @@ export interface Remit {
 export interface Intake {
   /** Whether a job put on this queue now would come straight back, since nothing waits and the queue is not paused. */
   isNextInLine(queue: string): boolean;
+  isPaused(queue: string): boolean;
   /** Makes a lease that is about to be opened this worker's, if it would come straight back. */
   claimAhead: (lease: NewLease) => boolean;
   /** Runs such a lease. Without a view, it may or may not have been stored. */

@@ -10,3 +10,10 @@ ALTER TABLE {job_rows} SET (fillfactor = 50);
 ALTER TABLE {counters} SET (fillfactor = 70);
 ALTER TABLE {leases} SET (fillfactor = 50);
 ALTER TABLE {totals} SET (fillfactor = 20);
+
+-- Several times as quick as the default, where the server was built with it.
+DO $$ BEGIN
+  ALTER TABLE {flow_rows} ALTER COLUMN output SET COMPRESSION lz4;
+  ALTER TABLE {job_rows} ALTER COLUMN output SET COMPRESSION lz4;
+EXCEPTION WHEN feature_not_supported THEN NULL;
+END $$;

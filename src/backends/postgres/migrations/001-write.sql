@@ -1,4 +1,5 @@
 -- Applies a batch of writes; sqlite/write.ts is its twin. They arrive as jsonb, in which opaque values are only strings.
+-- A long output is instead its offset and length in `texts`, since jsonb would be parsed once and copied many times.
 --
 -- A session keeps its plans, and may make them while the tables are empty. So no statement here joins two sets: each
 -- looks its rows up by their whole key, and the entry points forbid the planner a sequential scan.
@@ -24,8 +25,12 @@ END $$;
 CREATE FUNCTION {if_rare}(state text) RETURNS text LANGUAGE sql IMMUTABLE
   RETURN CASE WHEN state <> ALL ('{"pending", "enqueued", "running", "succeeded"}'::text[]) THEN state END;
 
+CREATE FUNCTION {output_of}(part jsonb, texts bytea) RETURNS text LANGUAGE sql STABLE RETURN coalesce(
+  part ->> 'output', convert_from(substr(texts, (part -> 'at')::integer + 1, (part -> 'bytes')::integer), 'UTF8'));
+
 -- The parts of a write that can be huge. `update` is an object by index. The flow's row is locked, so its jobs stay put.
-CREATE FUNCTION {change_rows}(the_flow text, the_position bigint, w jsonb) RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION {change_rows}(the_flow text, the_position bigint, w jsonb, texts bytea) RETURNS void
+LANGUAGE plpgsql AS $$
 DECLARE
   changes jsonb := w -> 'update';
 BEGIN
@@ -42,7 +47,8 @@ BEGIN
   IF changes IS NOT NULL THEN
     UPDATE {job_rows} SET (state, rare_state, record, output, log) = (
       SELECT c ->> 'state', {if_rare}(c ->> 'state'), c ->> 'record',
-        CASE WHEN c ? 'output' THEN c ->> 'output' ELSE output END, CASE WHEN c ? 'log' THEN c ->> 'log' ELSE log END
+        CASE WHEN c ? 'output' THEN {output_of}(c, texts) ELSE output END,
+        CASE WHEN c ? 'log' THEN c ->> 'log' ELSE log END
       FROM (SELECT changes -> idx::text OFFSET 0) change(c))
     WHERE ctid = ANY (ARRAY(
       SELECT (SELECT ctid FROM {job_rows} WHERE position = the_position AND flow = the_flow AND idx = i::integer)
@@ -142,8 +148,8 @@ END $$;
 -- Locks are taken in one order: names, flows, leases, totals. `names` are of what may have no row to lock yet: new
 -- flows, unique keys and lines. They share 512 locks, since the server's lock table is small. The lists of ids are
 -- null when there is at most one of each, which the write itself then locks.
-CREATE FUNCTION {write_batch}(writes jsonb, names text[], flow_ids text[], lease_ids text[]) RETURNS jsonb
-LANGUAGE plpgsql
+CREATE FUNCTION {write_batch}(writes jsonb, names text[], flow_ids text[], lease_ids text[], texts bytea)
+RETURNS jsonb LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_bitmapscan = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   w jsonb;
@@ -211,13 +217,13 @@ BEGIN
           unique_key, meta, output, error)
         VALUES (the_flow, w -> 'create' ->> 'name', stored.position, new_tally, head ->> 'epoch', head ->> 'status',
           (head ->> 'startedAt')::bigint, (head ->> 'finishedAt')::bigint, (head ->> 'expiresAt')::bigint,
-          head ->> 'uniqueKey', head ->> 'meta', head ->> 'output', head ->> 'error');
+          head ->> 'uniqueKey', head ->> 'meta', {output_of}(head, texts), head ->> 'error');
         INSERT INTO {flow_inputs} (flow, input) VALUES (the_flow, w -> 'create' ->> 'input');
       ELSIF head IS NOT NULL THEN
         UPDATE {flow_rows} SET tally = new_tally, epoch = head ->> 'epoch', status = head ->> 'status',
           started_at = (head ->> 'startedAt')::bigint, finished_at = (head ->> 'finishedAt')::bigint,
           expires_at = (head ->> 'expiresAt')::bigint, unique_key = head ->> 'uniqueKey', meta = head ->> 'meta',
-          output = head ->> 'output', error = head ->> 'error'
+          output = {output_of}(head, texts), error = head ->> 'error'
         WHERE id = the_flow;
       ELSIF new_tally <> stored.tally THEN
         UPDATE {flow_rows} SET tally = new_tally WHERE id = the_flow;
@@ -225,7 +231,7 @@ BEGIN
 
       IF w ? 'counters' AND NOT w ? 'create' THEN DELETE FROM {counters} WHERE flow = the_flow; END IF;
       IF w ?| ARRAY['discard', 'insert', 'update', 'counters'] THEN
-        nothing := {change_rows}(the_flow, stored.position, w);
+        nothing := {change_rows}(the_flow, stored.position, w, texts);
       END IF;
       new_counted := CASE WHEN w ? 'count' THEN {add_counts}(the_flow, w -> 'count') ELSE '[]' END;
 
@@ -264,8 +270,8 @@ BEGIN
 END $$;
 
 -- More rows of a huge write, in the transaction in which `write_batch` applied the rest of it.
-CREATE FUNCTION {write_more}(the_flow text, w jsonb) RETURNS void LANGUAGE plpgsql
+CREATE FUNCTION {write_more}(the_flow text, w jsonb, texts bytea) RETURNS void LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_bitmapscan = off SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
-  PERFORM {change_rows}(the_flow, position, w) FROM {flow_rows} WHERE id = the_flow;
+  PERFORM {change_rows}(the_flow, position, w, texts) FROM {flow_rows} WHERE id = the_flow;
 END $$;
