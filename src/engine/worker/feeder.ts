@@ -41,8 +41,10 @@ export class Feeder {
     return this.has(queue) && !this.paused.has(queue);
   }
 
+  /** With a quarter of the slots to spare, whatever else waits is being taken as fast as it can be. */
   isNextInLine(queue: string): boolean {
-    return this.isIdle && !this.paused.has(queue);
+    const { slots } = this.#shop;
+    return (this.isIdle || slots.free > slots.size / 4) && !this.paused.has(queue);
   }
 
   /** Whether every queue was last found empty, and nothing has come since. */

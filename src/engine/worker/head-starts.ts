@@ -38,7 +38,7 @@ export class HeadStarts {
   }
 
   claimAhead(lease: NewLease): boolean {
-    const isNext = lease.holder === null && this.#feeder.serves(lease.queue!) && this.#feeder.isIdle;
+    const isNext = lease.holder === null && this.#feeder.has(lease.queue!) && this.#feeder.isNextInLine(lease.queue!);
     if (!isNext || this.#shop.isClosing) return false;
     Object.assign(lease, this.#runs.claimOn(lease.id, null));
     return true;

@@ -28,7 +28,7 @@ export interface Remit {
 
 /** How leases come to a worker, as far as a lease that it holds needs to know. */
 export interface Intake {
-  /** Whether a job put on this queue now would come straight back, since nothing waits and the queue is not paused. */
+  /** Whether a job put on this queue now would come straight back, and pass nothing over. */
   isNextInLine(queue: string): boolean;
   isPaused(queue: string): boolean;
   /** Makes a lease that is about to be opened this worker's, if it would come straight back. */
