@@ -37,12 +37,7 @@ export async function watchRedis(url) {
     memory: async () =>
       Number(/used_memory:(\d+)/.exec(await redis.info('memory'))[1]) -
       Number(/mem_aof_buffer:(\d+)/.exec(await redis.info('memory'))[1]),
-    async longest() {
-      const calls = (await redis.slowlog('GET', -1)).sort((a, b) => b[2] - a[2]);
-      if (process.env.SLOWLOG)
-        for (const [, , time, args] of calls.slice(0, 8)) console.error(time, args.join(' ').slice(0, 300));
-      return (calls[0]?.[2] ?? 0) / 1000;
-    },
+    longest: async () => (await redis.slowlog('GET', -1)).reduce((most, entry) => Math.max(most, entry[2] / 1000), 0),
     close: () => redis.disconnect(),
   };
 }

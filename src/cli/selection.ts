@@ -40,43 +40,66 @@ export interface BulkAction {
   act(flow: Flow): Promise<unknown>;
 }
 
-async function select(
+/** Flows are acted on together, up to this many of them or of their jobs. */
+const AT_ONCE = { flows: 100, jobs: 10_000 };
+
+async function* select(
   session: Session,
   ids: string[] | undefined,
   query: FlowQuery,
   action: BulkAction,
-): Promise<Flow[]> {
+): AsyncGenerator<Flow[]> {
   const isFiltered = Object.values(query).some((filter) => filter !== undefined);
   if (isFiltered === (ids !== undefined)) {
     throw new UsageError(`Say which flows to ${action.verb}: give either ids, or filters such as --status and --name.`);
   }
-  if (!ids) return session.gush.list({ ...query, status: query.status ?? action.fits, limit: Infinity, order: 'asc' });
-  // Every id is looked up first, so that a mistyped one changes nothing.
-  const flows = await Promise.all(ids.map((id) => session.find(id)));
-  return [...new Map(flows.map((flow) => [flow.id, flow])).values()];
+  if (ids) {
+    // Every id is looked up first, so that a mistyped one changes nothing.
+    const flows = await Promise.all(ids.map((id) => session.find(id)));
+    return yield* inGroups([...new Map(flows.map((flow) => [flow.id, flow])).values()]);
+  }
+  const chosen = { ...query, status: query.status ?? action.fits };
+  // The limit keeps it from chasing flows that are made meanwhile.
+  const limit = await session.gush.count(chosen);
+  for await (const page of session.gush.pages({ ...chosen, limit, order: 'asc' })) yield* inGroups(page);
 }
 
-/** Answers the flows that were changed. One that refuses fails the command, and does not hold up the rest. */
+function* inGroups(flows: Flow[]): Generator<Flow[]> {
+  for (let from = 0, to = 0; from < flows.length; from = to) {
+    for (let jobs = 0; to < flows.length && to - from < AT_ONCE.flows && jobs < AT_ONCE.jobs; to++)
+      jobs += flows[to]!.counts.total;
+    yield flows.slice(from, to);
+  }
+}
+
+/** Answers how many flows were changed, and the first. One that refuses fails the command, but not the rest. */
 export async function actOnEach(
   session: Session,
   ids: string[] | undefined,
   flags: Interfaces.InferredFlags<typeof bulkFlags>,
   action: BulkAction,
-): Promise<Flow[]> {
+): Promise<{ count: number; first: Flow | undefined }> {
   const isDry = flags['dry-run'];
-  const flows = await select(session, ids, queryOf(flags), action);
-  const done: Flow[] = [];
-  for (const flow of flows) {
-    try {
-      if (!isDry) await action.act(flow);
-      done.push(flow);
-      if (!flags.json) print(`${isDry ? `Would ${action.verb}` : action.done} ${titleOf(flow)}`);
-    } catch (error) {
-      process.exitCode = report(error);
-      if (isGushError(error, 'GUSH_BACKEND')) break;
-    }
+  const forJson: Flow[] = [];
+  let [chosen, count, isCutOff] = [0, 0, false];
+  let first: Flow | undefined;
+  for await (const flows of select(session, ids, queryOf(flags), action)) {
+    const results = await Promise.allSettled(flows.map(async (flow) => isDry || action.act(flow)));
+    chosen += flows.length;
+    flows.forEach((flow, at) => {
+      const result = results[at]!;
+      if (result.status === 'rejected') {
+        if (!isCutOff) process.exitCode = report(result.reason);
+        return void (isCutOff ||= isGushError(result.reason, 'GUSH_BACKEND'));
+      }
+      count++;
+      first ??= flow;
+      if (flags.json) forJson.push(flow);
+      else print(`${isDry ? `Would ${action.verb}` : action.done} ${titleOf(flow)}`);
+    });
+    if (isCutOff) break;
   }
-  if (flags.json) await printJsonArray(done);
-  if (flows.length === 0) hint(`No flow to ${action.verb} matches.`);
-  return isDry ? [] : done;
+  if (flags.json) await printJsonArray(forJson);
+  if (chosen === 0) hint(`No flow to ${action.verb} matches.`);
+  return isDry ? { count: 0, first: undefined } : { count, first };
 }

@@ -19,7 +19,7 @@ export default class Cancel extends GushCommand<typeof Cancel> {
 
   async run(): Promise<void> {
     const session = await this.open();
-    const [first] = await actOnEach(session, this.args.id, this.flags, {
+    const { first } = await actOnEach(session, this.args.id, this.flags, {
       verb: 'cancel',
       done: 'Cancelled',
       fits: FLOW_STATUSES.filter((status) => !hasEnded(status)),

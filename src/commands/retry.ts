@@ -23,7 +23,7 @@ export default class Retry extends GushCommand<typeof Retry> {
 
   async run(): Promise<void> {
     const session = await this.open();
-    const [first] = await actOnEach(session, this.args.id, this.flags, {
+    const { first } = await actOnEach(session, this.args.id, this.flags, {
       verb: 'retry',
       done: 'Retrying',
       fits: ['failed'],

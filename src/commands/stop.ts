@@ -9,12 +9,12 @@ export default class Stop extends GushCommand<typeof Stop> {
 
   async run(): Promise<void> {
     const session = await this.open();
-    const flows = await actOnEach(session, this.args.id, this.flags, {
+    const { count, first } = await actOnEach(session, this.args.id, this.flags, {
       verb: 'stop',
       done: 'Stopped',
       fits: ['running', 'compensating'],
       act: (flow) => flow.stop(),
     });
-    if (flows.length === 1) session.suggest('Resume it', 'start', flows[0]!);
+    if (count === 1) session.suggest('Resume it', 'start', first!);
   }
 }

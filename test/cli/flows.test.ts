@@ -1,12 +1,22 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { workflowOf } from '../library/helpers.ts';
 import { onEachBackend } from '../support/backends.ts';
 import { project } from '../support/cli.ts';
 import { shop, statesOf, UUID } from './shop.ts';
 
 onEachBackend(
   (backend) => {
+    test('rm by filter deletes more flows than fit in a page, oldest first', async () => {
+      const cli = shop(`export default new Gush({ url: '${backend.url}', namespace: '${backend.namespace}' });`);
+      const gush = backend.gush();
+      const Empty = workflowOf(() => {}, 'Empty');
+      const made = await Promise.all(Array.from({ length: 1100 }, () => gush.create(Empty)));
+      expect((await cli.ok('rm', '--name', 'Empty')).split('\n')).toEqual(made.map(({ id }) => `Deleted Empty ${id}`));
+      expect(await gush.count()).toBe(0);
+    });
+
     test('create, start and a worker take a flow through failure and retry to its end', async () => {
       const cli = shop(`export default new Gush({ url: '${backend.url}', namespace: '${backend.namespace}' });`);
       const id = await cli.ok('create', 'Steps', 'no luck');

@@ -29,7 +29,7 @@ import { applyWrites } from './writer.js';
 
 /** How many flows, leases or entries one script call takes on. */
 const AT_ONCE = 500;
-const JOBS_AT_ONCE = 2000;
+const JOBS_AT_ONCE = 1000;
 const LOWEST = `${Number.MIN_SAFE_INTEGER}`;
 
 export class RedisStore implements Store {

@@ -26,7 +26,15 @@ import type { Worker } from '../worker/worker.js';
 import { type BatcherOptions, JobBatcher } from './batch.js';
 import { enqueueMany } from './enqueue.js';
 import { Flow } from './flow.js';
-import { countFlows, expireFlows, findByPrefix, type FlowQuery, listFlows, type ListOptions } from './listing.js';
+import {
+  countFlows,
+  expireFlows,
+  findByPrefix,
+  type FlowQuery,
+  flowPages,
+  listFlows,
+  type ListOptions,
+} from './listing.js';
 import type { CreateOptions, EnqueueOptions, FlowOf } from './options.js';
 import { previewGraph } from './preview.js';
 import { QueueHandle, readQueues, readStats } from './queues.js';
@@ -156,6 +164,11 @@ export class Gush {
 
   async list(options: ListOptions = {}): Promise<Flow[]> {
     return (await listFlows(this.runtime, options)).map((state) => new Flow(this.runtime, state));
+  }
+
+  /** @internal Like `list`, without holding them all. */
+  async *pages(options: ListOptions): AsyncGenerator<Flow[]> {
+    for await (const page of flowPages(this.runtime, options)) yield page.map((state) => new Flow(this.runtime, state));
   }
 
   count(query: FlowQuery = {}): Promise<number> {

@@ -73,6 +73,13 @@ async function withOpenGates(
 }
 
 export async function listFlows(runtime: Runtime, options: ListOptions): Promise<FlowState[]> {
+  const pages: FlowState[][] = [];
+  for await (const page of flowPages(runtime, options)) pages.push(page);
+  return pages.flat();
+}
+
+/** The caller may change or delete the flows of a page before it asks for the next. */
+export async function* flowPages(runtime: Runtime, options: ListOptions): AsyncGenerator<FlowState[]> {
   check.checkOptions(options, [...QUERY_OPTIONS, 'offset', 'limit', 'order'], 'list()');
   const offset = check.checkInteger(options.offset ?? 0, 'offset', 0);
   const limit = options.limit === Infinity ? Infinity : check.checkInteger(options.limit ?? 100, 'limit', 0);
@@ -80,22 +87,27 @@ export async function listFlows(runtime: Runtime, options: ListOptions): Promise
   const filter = await filterOf(runtime, options);
   if (options.waiting) {
     const flows = await withOpenGates(runtime, filter);
-    return (order === 'asc' ? flows.reverse() : flows).slice(offset, offset + limit);
+    return yield (order === 'asc' ? flows.reverse() : flows).slice(offset, offset + limit);
   }
-  const flows = new Map<string, FlowState>();
-  // Later pages go by position, so that flows which come and go meanwhile shift nothing.
-  for (let skip = offset, bounds = filter; flows.size < limit;) {
-    const page = { offset: skip, limit: Math.min(PAGE, limit - flows.size), order };
+  // Later pages go by position, so that flows which come and go meanwhile shift nothing. Those at the last position
+  // are skipped by their number, and so are held back until the pages have moved past them.
+  const held = new Map<string, FlowState>();
+  for (let skip = offset, bounds = filter, given = 0; given + held.size < limit;) {
+    const page = { offset: skip, limit: Math.min(PAGE, limit - given - held.size), order };
     const rows = await runtime.connection.store((store) => store.listFlows(bounds, page));
-    for (const row of rows) flows.set(row.id, toFlowState(row));
+    for (const row of rows) held.set(row.id, toFlowState(row));
     if (rows.length < page.limit) break;
     const { position } = rows.at(-1)!;
     const ties = rows.filter((row) => row.position === position).length;
     skip = ties === rows.length ? skip + ties : ties;
-    if (ties < rows.length)
-      bounds = order === 'asc' ? { ...filter, since: position } : { ...filter, until: position + 1 };
+    if (ties === rows.length) continue;
+    bounds = order === 'asc' ? { ...filter, since: position } : { ...filter, until: position + 1 };
+    const passed = [...held.values()].filter((flow) => flow.position !== position);
+    for (const { id } of passed) held.delete(id);
+    given += passed.length;
+    yield passed;
   }
-  return [...flows.values()];
+  yield [...held.values()];
 }
 
 export async function countFlows(runtime: Runtime, query: FlowQuery): Promise<number> {

@@ -11,7 +11,7 @@ import type { Runtime } from './runtime.js';
 /** A job was not as the flow's epoch implies, so the flow has changed since it was read. */
 export class Outdated extends Error {}
 
-const LARGEST_READ = 2000;
+const LARGEST_READ = 1000;
 /** Reads are sized to about this, going by the rows seen so far. */
 const READ_BYTES = 4_000_000;
 const FARTHEST_READ_AHEAD = 512;
