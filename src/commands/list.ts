@@ -3,9 +3,15 @@ import { optional } from '../cli/inputs.js';
 import { hint } from '../cli/output.js';
 import { reportFlows } from '../cli/report.js';
 import { filterFlags, queryOf } from '../cli/selection.js';
-import { number } from '../cli/text.js';
+import type { ListOptions } from '../engine/client/listing.js';
 
 const NEWEST = 100;
+
+function rangeOf(start: number, stop: number, total: number): ListOptions {
+  const position = (index: number): number => (index < 0 ? total + index : index);
+  const offset = Math.max(0, position(start));
+  return { order: 'asc', offset, limit: Math.max(0, position(stop) - offset + 1) };
+}
 
 export default class List extends GushCommand<typeof List> {
   static override summary = 'List flows, the newest 100 by default.';
@@ -29,15 +35,16 @@ export default class List extends GushCommand<typeof List> {
     const session = await this.open();
     const { gush } = session;
     const query = queryOf(this.flags);
-    const total = await gush.count(query);
-    const position = (index: number): number => (index < 0 ? total + index : index);
-    const offset = Math.max(0, position(start ?? 0));
-    const range = { order: 'asc', offset, limit: Math.max(0, position(stop) - offset + 1) } as const;
-    const flows = await gush.list({ ...query, ...(start === undefined ? { limit: NEWEST } : range) });
+    // One more shows whether there are others, where counting a large store would take as long as all the rest.
+    const flows = await gush.list({
+      ...query,
+      ...(start === undefined ? { limit: NEWEST + 1 } : rangeOf(start, stop, await gush.count(query))),
+    });
+    const hasMore = start === undefined && flows.splice(NEWEST).length > 0;
     await reportFlows(session, flows);
     if (this.flags.json) return;
     if (flows.length === 0) hint('No flows.');
-    else if (start === undefined && total > NEWEST) hint(`The newest ${NEWEST} of ${number(total)}. Add 0 -1 for all.`);
+    else if (hasMore) hint(`These are the newest ${NEWEST}. Add 0 -1 for all.`);
   }
 
   #indexOf(word: string | undefined): number | undefined {

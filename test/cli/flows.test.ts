@@ -13,6 +13,8 @@ onEachBackend(
       const gush = backend.gush();
       const Empty = workflowOf(() => {}, 'Empty');
       const made = await Promise.all(Array.from({ length: 1100 }, () => gush.create(Empty)));
+      expect(await cli.json('list')).toHaveLength(100);
+      expect((await cli.run(['list'])).stderr).toContain('These are the newest 100');
       expect((await cli.ok('rm', '--name', 'Empty')).split('\n')).toEqual(made.map(({ id }) => `Deleted Empty ${id}`));
       expect(await gush.count()).toBe(0);
     });

@@ -114,7 +114,7 @@ test.each([false, true])('plans made for empty tables look rows up by key (analy
       join: [{ ...ticket, capacity: 1, lease: flow }],
     };
     const [row] = await query(
-      `EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) SELECT ${schema}.write_batch($1, $2, $2, $2),
+      `EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) SELECT ${schema}.write_batch($1, $2, $2, $2, NULL),
        (SELECT count(*) FROM ${schema}.claim_leases($3, 16)), ${schema}.take_due_leases(10, 600000),
        ${schema}.write_step($4, 'e2', $4, $5, 2, 'b', '{0}', '{succeeded}', '{r}', '{o}', '{succeeded:q}', '{1}')`,
       [JSON.stringify([write]), [flow], JSON.stringify([claimOf(flow, null)]), flow, under(1).token],
