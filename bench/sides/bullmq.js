@@ -4,6 +4,7 @@ import pg from 'pg';
 import { expectedOf, nearestTree, range, shape, traitsOf, valueOf, work } from '../shapes.js';
 
 const MAIN = 'main';
+const RECHECK = 250;
 
 async function connect(url, namespace) {
   if (url.startsWith('redis')) return { options: { connection: { url }, prefix: namespace } };
@@ -43,16 +44,24 @@ export async function open({ url, namespace, concurrency, works, submits, queues
   await Promise.all(all.map((each) => each.waitUntilReady()));
   let onResult = () => {};
   let serial = 0;
-  if (events) events.on('completed', ({ jobId, returnvalue }) => jobId.startsWith('last') && onResult(returnvalue));
-  else workers[0].on('completed', (job, value) => job.name === 'last' && onResult(value));
+  if (events)
+    events.on('completed', ({ jobId, returnvalue }) => jobId.startsWith('last') && onResult(returnvalue, jobId));
+  else workers[0].on('completed', (job, value) => job.name === 'last' && onResult(value, job.id));
+  /** On PostgreSQL some events of a burst never arrive, so once the queue is empty the rest are looked up. */
+  const findUnheard = async (flows, results) => {
+    if ((await queue.getJobCountByTypes('waiting', 'active', 'waiting-children')) > 0) return;
+    const unheard = flows.map(({ opts }) => opts.jobId).filter((id) => !results.has(id));
+    const found = await Promise.all(unheard.map((id) => queue.getJob(id)));
+    if (results.size < flows.length) for (const job of found) onResult(job.returnvalue, job.id);
+  };
   return {
     prepare(name, count) {
       const jobs = nearestTree(shape(name));
       const expected = expectedOf(jobs);
       return async () => {
-        const results = [];
+        const results = new Map();
         const done = new Promise(
-          (resolve) => (onResult = (value) => results.push(valueOf(value)) === count && resolve()),
+          (resolve) => (onResult = (value, id) => results.set(id, valueOf(value)).size === count && resolve()),
         );
         const flows = range(count).map(() => ({
           ...flowOf(jobs),
@@ -60,8 +69,10 @@ export async function open({ url, namespace, concurrency, works, submits, queues
         }));
         if (name === 'single') await queue.addBulk(flows.map(({ name: job, data }) => ({ name: job, data })));
         else await (count === 1 ? producer.add(flows[0]) : producer.addBulk(flows));
+        const check = events && backend && setInterval(() => void findUnheard(flows, results).catch(() => {}), RECHECK);
         await done;
-        for (const result of results) assert.equal(result, expected);
+        clearInterval(check);
+        for (const result of results.values()) assert.equal(result, expected);
       };
     },
     close: () => Promise.all(all.map((each) => each.close())),
