@@ -23,6 +23,7 @@ export class LeaseQueue implements Queue {
   }
 
   async add(deliveries: Delivery[]): Promise<void> {
+    this.#watcher.expectNews();
     for (const queue of new Set(deliveries.map((delivery) => delivery.queue))) this.#wake(queue);
   }
 

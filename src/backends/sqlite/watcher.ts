@@ -1,12 +1,15 @@
 import type { Connection } from './connection.js';
 
-const POLL_INTERVAL = 25;
+/** The wait between polls is this share of the time for which all has been quiet, within these bounds. */
+const POLL = { share: 0.1, least: 1, most: 25 };
 
 /** Notices the commits of other connections, by polling for as long as someone listens. */
 export class Watcher {
   readonly #db: Connection;
   readonly #listeners = new Set<() => void>();
   #timer: NodeJS.Timeout | undefined;
+  #delay = POLL.most;
+  #quietSince = -Infinity;
   #seen = Number.NaN;
 
   constructor(db: Connection) {
@@ -27,7 +30,7 @@ export class Watcher {
   listen(listener: () => void): () => void {
     if (!this.#timer) {
       this.#seen = this.version();
-      this.#timer = setInterval(() => this.#poll(), POLL_INTERVAL);
+      this.#pollLater();
     }
     this.#listeners.add(listener);
     return () => {
@@ -36,15 +39,29 @@ export class Watcher {
     };
   }
 
+  /** This connection has offered work, so another is likely to commit soon. */
+  expectNews(): void {
+    this.#quietSince = performance.now();
+    if (this.#timer && this.#delay > POLL.least) this.#pollLater();
+  }
+
   close(): void {
-    clearInterval(this.#timer);
+    clearTimeout(this.#timer);
     this.#timer = undefined;
+  }
+
+  #pollLater(): void {
+    clearTimeout(this.#timer);
+    this.#delay = Math.min(Math.max((performance.now() - this.#quietSince) * POLL.share, POLL.least), POLL.most);
+    this.#timer = setTimeout(() => this.#poll(), Math.floor(this.#delay));
   }
 
   #poll(): void {
     const version = this.version();
-    if (version === this.#seen) return;
+    const hasChanged = version !== this.#seen;
     this.#seen = version;
-    for (const listener of this.#listeners) listener();
+    if (hasChanged && !Number.isNaN(version)) this.#quietSince = performance.now();
+    this.#pollLater();
+    if (hasChanged) for (const listener of this.#listeners) listener();
   }
 }

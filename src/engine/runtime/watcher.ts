@@ -11,8 +11,8 @@ export interface Observer {
   fail?(error: unknown): void;
 }
 
-/** A store that only says "something changed" says so often, so a full look is taken at most this often. */
-const SHORTEST_ROUND = 50;
+/** A store that only says "something changed" says so often, and looking at every flow must not take all the time. */
+const restAfterRound = (flows: number): number => Math.min(flows, 50) + flows / 10;
 
 /** Tells of changes to flows' heads: at once if made here, on a notice if made elsewhere, and by polling regardless. */
 export class Watcher {
@@ -96,8 +96,7 @@ export class Watcher {
 
   readonly #hear = (notice: Notice): void => {
     if (notice === null) {
-      // With many observers a round is slow, and must not take all the time there is.
-      this.#schedule(this.#lastRound + SHORTEST_ROUND + this.#observers.size / 10 - performance.now());
+      this.#schedule(this.#lastRound + restAfterRound(this.#observers.size) - performance.now());
     } else if (notice.startsWith('flow ')) {
       const tag = notice.slice('flow '.length);
       // If the change was made here, its verdict is about to arrive with all that a read would give.
@@ -118,7 +117,7 @@ export class Watcher {
 
   async #round(): Promise<void> {
     this.#roundAt = Infinity;
-    if (this.#isInRound) return this.#schedule(SHORTEST_ROUND);
+    if (this.#isInRound) return this.#schedule(restAfterRound(this.#observers.size));
     if (this.#observers.size === 0) return;
     this.#isInRound = true;
     this.#runtime.notices.keepUp();
