@@ -4,6 +4,8 @@ import type { Node } from '../rules/model.js';
 export const SLICE = 50;
 
 const WIDEST_CLAIM = 4;
+/** Up to this many runs, however quick, a class counts as slow. */
+const RUNS_IN_DOUBT = 2;
 
 /** How long the jobs of each class have been taking here, and how many slots a lease has been wanting. */
 export class Pace {
@@ -40,6 +42,6 @@ export class Pace {
   /** In milliseconds; infinite for a class that has not run yet. A few quick runs prove little, and earn little. */
   costOf(node: Node): number {
     const known = node.spec.kind === 'map' ? undefined : this.#classes.get(node.class);
-    return known ? Math.max(known.duration + this.#trip, SLICE / known.runs) : Infinity;
+    return known ? Math.max(known.duration + this.#trip, (SLICE * RUNS_IN_DOUBT) / known.runs) : Infinity;
   }
 }
