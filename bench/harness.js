@@ -6,6 +6,8 @@ import { join } from 'node:path';
 import { createJiti } from 'jiti';
 
 export const CONCURRENCY = 100;
+/** Four workers of each side would use up the default 100. */
+const POSTGRES = { max_connections: 300 };
 
 const jiti = createJiti(import.meta.url);
 let namespaces = 0;
@@ -13,7 +15,7 @@ let namespaces = 0;
 /** A fresh server with durable settings: Redis with `appendonly yes`, PostgreSQL with its defaults. */
 export async function startServer(backend) {
   if (backend === 'redis') return (await jiti.import('../test/support/redis.ts')).startRedis(['--appendonly', 'yes']);
-  if (backend === 'postgres') return (await jiti.import('../test/support/postgres.ts')).startPostgres();
+  if (backend === 'postgres') return (await jiti.import('../test/support/postgres.ts')).startPostgres(POSTGRES);
   const folder = mkdtempSync(join(tmpdir(), 'gush-bench-'));
   return { url: `sqlite:${folder}/gush.db`, stop: async () => rmSync(folder, { recursive: true }) };
 }
