@@ -6,8 +6,11 @@ interface Waiting<Request, Answer> {
 
 /** A call goes as soon as it has the least, so the server works on it while the next is being made. */
 const SIZE = { least: 25, most: 250 };
-/** With this many calls under way, requests gather for the next, unless those calls take longer than `PATIENCE`. */
-const MOST_CALLS = 2;
+/**
+ * With this many calls under way, requests gather for the next, unless those calls take longer than `PATIENCE`. More
+ * small calls would only contend for the same rows; more full ones keep the server busy while replies are dealt with.
+ */
+const MOST_CALLS = { small: 2, full: 4 };
 const PATIENCE = 20;
 
 /** Turns the requests of one tick into few calls. A promise among the answers settles its request alone. */
@@ -32,7 +35,7 @@ export class Batcher<Request, Answer> {
 
   readonly #flushUnlessBusy = (): void => {
     if (this.#waiting.length === 0) return;
-    if (this.#calls < MOST_CALLS) this.#flush();
+    if (this.#calls < MOST_CALLS[this.#waiting.length < SIZE.least ? 'small' : 'full']) this.#flush();
     else this.#timer ??= setTimeout(this.#flush, PATIENCE);
   };
 
