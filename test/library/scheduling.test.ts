@@ -1,5 +1,6 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { onEachBackend } from '../support/backends.ts';
+import { latch, onEachBackend } from '../support/backends.ts';
 import { between, eventually, gaugedJob, heldJob, jobOf, Noop, working, workflowOf } from './helpers.ts';
 
 onEachBackend((backend) => {
@@ -42,6 +43,24 @@ onEachBackend((backend) => {
     await gush.worker({ concurrency: 1 });
     await Promise.all(flows.map((flow) => flow.result()));
     expect(order.join('')).toBe('abcde');
+  });
+
+  test('a fan of short jobs keeps within the concurrency, and lets a later flow in before it ends', async () => {
+    const underWay = latch();
+    const seen = { started: 0, running: 0, most: 0 };
+    const Short = jobOf('Short', async () => {
+      if (++seen.started === 200) underWay.open();
+      seen.most = Math.max(seen.most, ++seen.running);
+      await sleep(1 + (seen.started % 9));
+      seen.running--;
+    });
+    const gush = await working(backend.gush(), { concurrency: 10 });
+    const fan = await gush.start(workflowOf((flow) => void Array.from({ length: 2000 }, () => flow.run(Short))));
+    await underWay.opened;
+    const later = await gush.enqueue(jobOf('Later', () => seen.started));
+    expect(await later.result()).toBeLessThan(1500);
+    await fan.result();
+    expect(seen).toEqual({ started: 2000, running: 0, most: 10 });
   });
 
   test('wait counts from the moment the job is ready, and waitUntil is a time', async () => {

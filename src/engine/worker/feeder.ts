@@ -44,7 +44,7 @@ export class Feeder {
   /** With a quarter of the slots to spare, whatever else waits is being taken as fast as it can be. */
   isNextInLine(queue: string): boolean {
     const { slots } = this.#shop;
-    return (this.isIdle || slots.free > slots.size / 4) && !this.paused.has(queue);
+    return (this.isIdle || slots.unbooked > slots.size / 4) && !this.paused.has(queue);
   }
 
   /** Whether every queue was last found empty, and nothing has come since. */
@@ -82,8 +82,8 @@ export class Feeder {
     const { slots } = this.#shop;
     const sources = [...this.#sources.values()];
     // If what was taken has used every slot, parallel takes would only split the slots among parcels.
-    if (slots.free === 0) for (const source of sources) source.credit = Math.min(source.credit, 1);
-    for (let idle = 0; idle < sources.length && slots.free > 0 && !this.#shop.isClosing;) {
+    if (slots.unbooked === 0) for (const source of sources) source.credit = Math.min(source.credit, 1);
+    for (let idle = 0; idle < sources.length && slots.unbooked > 0 && !this.#shop.isClosing;) {
       const source = sources[this.#turn++ % sources.length]!;
       idle = source.credit === 0 ? idle + 1 : 0;
       if (idle > 0) continue;
@@ -135,7 +135,7 @@ export class Feeder {
       await source.consumer.wait();
       source.credit ||= 1;
       this.pump();
-      if (this.#shop.slots.free === 0 && !this.#shop.isClosing) source.consumer.passOn().catch(() => {});
+      if (this.#shop.slots.unbooked === 0 && !this.#shop.isClosing) source.consumer.passOn().catch(() => {});
     } catch (error) {
       this.#retryLater(source, error);
     }

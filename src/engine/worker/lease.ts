@@ -111,6 +111,7 @@ export class LeaseRun implements Observer {
         await this.#recover(error, ++faults);
       }
     }
+    this.#shop.slots.unbook(this.#bell.ring);
     if (holding.attempts.length > 0) await this.#stopAttempts();
     if (this.#isWatching) this.#shop.runtime.watcher.remove(this);
     this.#shop.pace.noteWidth(holding.widest);
@@ -186,7 +187,7 @@ export class LeaseRun implements Observer {
 
   async #step(): Promise<void> {
     const holding = this.#holding;
-    const { runtime, views } = this.#shop;
+    const { runtime, views, slots } = this.#shop;
     if (holding.body.repair) {
       this.#isStale = true;
       await operate(runtime, this.id, holding.body.uid, catchUp);
@@ -200,6 +201,8 @@ export class LeaseRun implements Observer {
     // Slow jobs' slots are filled again while their results are stored. Quick ones keep theirs for what follows.
     // A job that runs alone must not be blamed for the next one, so it has the worker until its result is safe.
     if (this.#isWatching && !holding.body.alone) this.#keepSlots(step.busy);
+    if (step.countsOnMoreSlots) slots.book(this.#bell.ring, SLICE);
+    else if (step.vetted === 0) slots.unbook(this.#bell.ring);
     if (!step.isIdle) {
       const verdict = await this.#send(step.seal(this.#claim.id, this.#claim.token, this.#seq + 1));
       if (verdict.is === 'stale') return void (this.#isStale = true);

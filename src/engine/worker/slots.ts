@@ -12,6 +12,8 @@ export class Slots {
   /** Leases that wait to have the worker to themselves, and whether one has it. */
   readonly #loners: (() => void)[] = [];
   #isExclusive = false;
+  /** What wakes each lease that has kept jobs for slots about to come free, and until when it has first call on them. */
+  readonly #bookings = new Map<() => void, number>();
   readonly #onFree: () => void;
 
   constructor(size: number, onFree: () => void) {
@@ -30,6 +32,21 @@ export class Slots {
 
   get free(): number {
     return this.#isExclusive || this.#loners.length > 0 ? 0 : Math.max(0, this.#size - this.#used);
+  }
+
+  /** The free slots for which a new lease may be taken. */
+  get unbooked(): number {
+    for (const until of this.#bookings.values()) if (performance.now() < until) return 0;
+    return this.free;
+  }
+
+  /** A booking runs out, so that a lease whose write is stuck holds up no other. */
+  book(wake: () => void, duration: number): void {
+    this.#bookings.set(wake, performance.now() + duration);
+  }
+
+  unbook(wake: () => void): void {
+    if (this.#bookings.delete(wake)) this.#onFree();
   }
 
   /** Answers how many it got. */
@@ -76,6 +93,7 @@ export class Slots {
       this.#used = Number(this.#isExclusive);
       loner?.();
     }
+    for (const wake of this.#bookings.keys()) wake();
     this.#onFree();
   }
 }

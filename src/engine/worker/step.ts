@@ -52,6 +52,8 @@ export class Step {
   vetted: number;
   /** Jobs go back to the queue while slow or unknown ones start here. */
   leavesWork = false;
+  /** It keeps jobs for slots that the lease does not have yet. */
+  countsOnMoreSlots = false;
   hasDispatched = false;
   readonly #shop: Workshop;
   readonly #holding: Holding;
@@ -252,6 +254,8 @@ export class Step {
     const costs = this.#activeCosts();
     const timeLeft = this.#timeLeft;
     let capacity = this.#mayKeep() ? costs.reduce((sum, cost) => sum + timeLeft - cost, 0) : 0;
+    const inherited = capacity > 0 && this.#holding.begunAt === undefined ? this.#timeToInherit() : 0;
+    capacity += inherited;
     let kept = 0;
     if (capacity > 0) {
       const indexes = listOf(this.#jobs, 0, Math.min(MOST_KEPT, Math.ceil(capacity / costs[0]!)));
@@ -262,9 +266,23 @@ export class Step {
     const rest = withoutFirst(this.#jobs, kept);
     this.#jobs = toRanges(listOf(this.#jobs, 0, kept));
     this.vetted = kept;
+    this.countsOnMoreSlots = inherited > 0 && kept > 0;
     if (rest.length === 0) return;
     draft.open(route, { jobs: rest, alone: this.#holding.body.alone });
     this.leavesWork = this.starts.length > 0 && costs.some((cost) => cost >= SLICE);
+  }
+
+  /**
+   * What will be left of a slice in the slots that the flow's earlier leases give up as their jobs end. Taking a new
+   * lease for each of those would leave many narrow ones, which each write for a job or two.
+   */
+  #timeToInherit(): number {
+    const { running, pace } = this.#shop;
+    const { queue } = this.#holding.route;
+    let time = 0;
+    for (const { flowId, node } of running.items)
+      if (flowId === this.draft.flow.id && node.queue === queue) time += Math.max(0, SLICE - pace.costOf(node));
+    return time;
   }
 
   /** Spares leases the trip through the queue, if this worker has a slot and would be handed them next. */
