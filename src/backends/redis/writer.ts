@@ -24,7 +24,8 @@ export async function applyWrites(keyspace: Keyspace, writes: Write[]): Promise<
 
 /** May answer only the first few. */
 function applyBatch(keyspace: Keyspace, writes: Write[]): Promise<Verdict[]> {
-  const args = [keyspace.channel];
+  // V8 learns to put a literal straight into its old space, where it would keep every value alive long after the call.
+  const args = Array.of(keyspace.channel);
   for (const write of writes) {
     const at = args.length;
     pushHeader(write, args);

@@ -19,12 +19,13 @@ export async function enqueueMany(runtime: Runtime, given: unknown[]): Promise<F
     }
   }
   let isOver = false;
-  const storing = plans.map(async (plan) => {
-    await runtime.turnstile.enter();
-    if (isOver) return undefined;
-    const { flow, created } = await plan();
-    return new Flow(runtime, flow, created);
-  });
+  const storing = plans.map((plan) =>
+    runtime.turnstile.pass(async () => {
+      if (isOver) return undefined;
+      const { flow, created } = await plan();
+      return new Flow(runtime, flow, created);
+    }),
+  );
   const results = await (settled ? Promise.allSettled(storing) : Promise.all(storing).finally(() => (isOver = true)));
   return results as Flow[] | PromiseSettledResult<Flow>[];
 }

@@ -101,10 +101,8 @@ function policyOf(runtime: Runtime, { name, options: { ttl, unique } }: Recipe):
   return { ttl: (ttl === undefined ? runtime.config.ttl : parseTtl(ttl, 'ttl')) ?? undefined, unique: key };
 }
 
-export async function createFlow(runtime: Runtime, recipe: Recipe, starts: boolean): Promise<Created> {
-  const turn = runtime.turnstile.enter();
-  if (turn) await turn;
-  return (await planFlow(runtime, recipe, starts))();
+export function createFlow(runtime: Runtime, recipe: Recipe, starts: boolean): Promise<Created> {
+  return runtime.turnstile.pass(async () => (await planFlow(runtime, recipe, starts))());
 }
 
 /** Does all that bad input can fail, and answers the function that stores the flow. */

@@ -23,11 +23,11 @@ export class Turnstile {
     this.#room = room;
   }
 
-  /** Undefined if the caller may go at once. */
-  enter(): Promise<void> | undefined {
+  /** The wait is kept out of `create`: a call that had aged here would keep its whole graph from being collected. */
+  pass<T>(create: () => Promise<T>): Promise<T> {
     this.#turnSoon();
-    if (this.#waiting.length === 0 && this.#passedInTurn++ < PER_TURN) return undefined;
-    return new Promise((resolve) => this.#waiting.push(resolve));
+    if (this.#waiting.length === 0 && this.#passedInTurn++ < PER_TURN) return create();
+    return new Promise<void>((resolve) => this.#waiting.push(resolve)).then(create);
   }
 
   sent(): void {
