@@ -81,7 +81,10 @@ export class Outline {
     }
     parents.forEach((list, index) => {
       if (list.length > 0) this.jobs[index]!.spec.parents = toRanges(list);
-      for (const parent of list) append((this.jobs[parent]!.spec.children ??= []), index);
+      for (const parent of list) {
+        const { spec } = this.jobs[parent]!;
+        spec.children = append(spec.children, index);
+      }
     });
     for (const { job, from, path } of this.#pipes) {
       const { name, spec } = this.jobs[job]!;

@@ -23,7 +23,9 @@ export class Wiring {
   }
 
   link(from: number, to: number): void {
-    this.#sources(to).push(from);
+    // Most jobs have one parent, and a push takes room for seventeen.
+    if (to >= 0 && this.#jobs[to]!.length === 0) this.#jobs[to] = [from];
+    else this.#sources(to).push(from);
   }
 
   /** Only after `resolve`. */

@@ -37,8 +37,8 @@ const hasUndo = ({ spec }: NewJob): boolean => (spec.compensate ?? spec.map?.beh
 /** Adds a blueprint's jobs to the flow. Answers their scope, and those of them that have no parents. */
 function place(draft: Draft, blueprint: Blueprint, around: Surroundings): { scope: Scope; roots: Ranges } {
   const { first, generation } = around;
-  const roots: Ranges = [];
-  const sinks: Ranges = [];
+  let roots: Ranges | undefined;
+  let sinks: Ranges | undefined;
   blueprint.jobs.forEach(({ name, class: stored, queue, spec: given, input, label }, offset) => {
     const index = first + offset;
     const spec = placedSpec(given, around);
@@ -56,15 +56,16 @@ function place(draft: Draft, blueprint: Blueprint, around: Surroundings): { scop
       output: undefined,
       parentCount,
     });
-    if (!spec.parents) append(roots, index);
-    if (!spec.children) append(sinks, index);
+    if (!spec.parents) roots = append(roots, index);
+    if (!spec.children) sinks = append(sinks, index);
   });
   if (!draft.flow.meta.saga && blueprint.jobs.some(hasUndo)) draft.editFlow().meta.saga = true;
+  sinks ??= [];
   const { result, params, timeout } = blueprint;
   const size = blueprint.jobs.length;
   return {
     scope: { first, size, sinks, sinkCount: sizeOf(sinks), result: result && shift(result, first), params, timeout },
-    roots,
+    roots: roots ?? [],
   };
 }
 

@@ -1,16 +1,18 @@
 /** An ordered list of job indexes, as pairs of first and last: `[0, 0, 5, 9]` is 0, 5, 6, 7, 8, 9. */
 export type Ranges = number[];
 
-export function append(ranges: Ranges, first: number, last = first): Ranges {
+/** Without a list it makes one of the exact size: most stay at one pair, and a push takes room for seventeen values. */
+export function append(ranges: Ranges | undefined, first: number, last = first): Ranges {
+  if (!ranges) return [first, last];
   if (ranges.length > 0 && ranges[ranges.length - 1] === first - 1) ranges[ranges.length - 1] = last;
   else ranges.push(first, last);
   return ranges;
 }
 
 export function toRanges(indexes: Iterable<number>): Ranges {
-  const ranges: Ranges = [];
-  for (const index of indexes) append(ranges, index);
-  return ranges;
+  let ranges: Ranges | undefined;
+  for (const index of indexes) ranges = append(ranges, index);
+  return ranges ?? [];
 }
 
 export function span(first: number, count: number): Ranges {
@@ -25,7 +27,7 @@ export function sizeOf(ranges: Ranges = []): number {
 
 /** The indexes from position `start`, at most `count` of them. */
 export function listOf(ranges: Ranges = [], start = 0, count = Infinity): number[] {
-  // Most lists are of one job, and an array that is pushed to takes room for seventeen.
+  // Most lists are of one job.
   if (ranges.length === 2 && ranges[0] === ranges[1] && start === 0 && count > 0) return [ranges[0]!];
   const list: number[] = [];
   let skip = start;
