@@ -5,9 +5,25 @@ import { join, resolve } from 'node:path';
 import { Flow } from 'gush';
 import { expect, onTestFinished, test } from 'vitest';
 import { onEachBackend } from '../support/backends.ts';
-import { Boom, heldJob, Noop, refused, workflowOf } from './helpers.ts';
+import { Boom, eventually, heldJob, Noop, refused, workflowOf } from './helpers.ts';
 
 onEachBackend((backend) => {
+  test('a run holds back the jobs of a paused queue until it is resumed', async () => {
+    const [gush, operator] = [backend.gush(), backend.gush()];
+    await operator.queue('mail').pause();
+    const flow = await gush.create(
+      workflowOf((it) => {
+        it.run(Noop, { name: 'mail', queue: 'mail' });
+        it.run(Noop, { name: 'other', wait: '200ms' });
+      }),
+    );
+    const running = gush.run(flow);
+    await eventually(async () => expect((await flow.job('other')).state).toBe('succeeded'));
+    expect(await flow.job('mail')).toMatchObject({ state: 'enqueued', reason: 'the queue mail is paused' });
+    await operator.queue('mail').resume();
+    expect((await running).status).toBe('finished');
+  });
+
   test("run takes one flow to its end on every queue, and no other flow's jobs", async () => {
     const gush = backend.gush();
     const other = await gush.enqueue(Noop);

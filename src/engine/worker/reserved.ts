@@ -8,7 +8,12 @@ export class ReservedLeases implements Consumer {
   #offers: Offer[] = [];
   readonly #known = new Set<string>();
   readonly #bell = new Bell();
+  readonly #isPaused: (queue: string) => boolean;
   #isSorted = true;
+
+  constructor(isPaused: (queue: string) => boolean) {
+    this.#isPaused = isPaused;
+  }
 
   add(offer: Offer): void {
     if (this.#known.has(offer.id)) return;
@@ -21,8 +26,9 @@ export class ReservedLeases implements Consumer {
   async take(): Promise<Taken | null> {
     if (!this.#isSorted) this.#offers.sort((a, b) => b.priority - a.priority || (a.id < b.id ? 1 : -1));
     this.#isSorted = true;
-    const offer = this.#offers.pop();
-    if (!offer) return null;
+    const at = this.#offers.findLastIndex(({ queue }) => !this.#isPaused(queue!));
+    if (at < 0) return null;
+    const offer = this.#offers.splice(at, 1)[0]!;
     this.#known.delete(offer.id);
     return { id: offer.delivery!, leases: [offer.id], async finish() {} };
   }

@@ -31,7 +31,7 @@ export class Worker {
   readonly #shop: Workshop;
   readonly #feeder: Feeder;
   readonly #reconciler: Reconciler;
-  readonly #reserved = new ReservedLeases();
+  readonly #reserved = new ReservedLeases((queue) => this.#feeder.paused.has(queue));
   readonly #runs: Runs;
   readonly #headStarts: HeadStarts;
   readonly #bell = new Bell();
@@ -154,6 +154,7 @@ export class Worker {
     await Promise.all([
       shop.heartbeat.start(runtime.connection.isPrivate, isAfterOutage),
       shop.resources.prepare(onError),
+      this.#learnPauses(),
     ]);
     if (shop.isClosing) return;
     this.#isUp = true;
@@ -172,7 +173,7 @@ export class Worker {
     if (notice === 'work') this.#feeder.lookAround();
     else if (notice === 'due') this.#bell.ring();
     else if (notice === null) this.#lookSoon();
-    else if (flowId === null ? notice === 'queues' : notice === `offer ${flowTag(flowId)}`) this.#lookAgain();
+    else if (notice === 'queues' || (flowId !== null && notice === `offer ${flowTag(flowId)}`)) this.#lookAgain();
   };
 
   #lookSoon(): void {
@@ -210,6 +211,7 @@ export class Worker {
     const { runtime, remit } = this.#shop;
     const { connection } = runtime;
     this.#discoverAt = performance.now() + POLL_INTERVAL;
+    await this.#learnPauses();
     if (remit.flowId !== null) {
       const leases = await connection.store((store) => store.leasesOf([remit.flowId!]));
       for (const lease of leases) if (lease.token === null && lease.delivery !== null) this.reserve(lease);
@@ -219,10 +221,15 @@ export class Worker {
       runtime.config.queue,
       ...countsByQueue(await connection.store((store) => store.tally())).keys(),
     ];
-    this.#feeder.paused = await readPaused(runtime);
     const { queue } = await connection.open();
     for (const name of names)
       if (!this.#feeder.has(name) && !this.#shop.isClosing) this.#feeder.add(name, queue.consume(name));
+  }
+
+  async #learnPauses(): Promise<void> {
+    const before = this.#feeder.paused;
+    const paused = (this.#feeder.paused = await readPaused(this.#shop.runtime));
+    if ([...before].some((queue) => !paused.has(queue))) this.#feeder.lookAround();
   }
 
   async #close(grace: number): Promise<void> {
