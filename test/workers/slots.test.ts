@@ -24,10 +24,12 @@ test('slots that come free go to the lease that booked them, until it has no mor
 });
 
 test('the booking of a lease that is stuck runs out', () => {
-  const { slots } = fullAndBooked();
+  const { slots, onFree } = fullAndBooked();
   slots.give(3);
   vi.advanceTimersByTime(49);
   expect(slots.unbooked).toBe(0);
+  onFree.mockClear();
   vi.advanceTimersByTime(1);
+  expect(onFree).toHaveBeenCalledOnce();
   expect(slots.unbooked).toBe(3);
 });

@@ -12,8 +12,8 @@ export class Slots {
   /** Leases that wait to have the worker to themselves, and whether one has it. */
   readonly #loners: (() => void)[] = [];
   #isExclusive = false;
-  /** What wakes each lease that has kept jobs for slots about to come free, and until when it has first call on them. */
-  readonly #bookings = new Map<() => void, number>();
+  /** What wakes each lease that has kept jobs for slots about to come free, and the timer that ends its booking. */
+  readonly #bookings = new Map<() => void, NodeJS.Timeout>();
   readonly #onFree: () => void;
 
   constructor(size: number, onFree: () => void) {
@@ -36,17 +36,21 @@ export class Slots {
 
   /** The free slots for which a new lease may be taken. */
   get unbooked(): number {
-    for (const until of this.#bookings.values()) if (performance.now() < until) return 0;
-    return this.free;
+    return this.#bookings.size > 0 ? 0 : this.free;
   }
 
-  /** A booking runs out, so that a lease whose write is stuck holds up no other. */
+  /** Gives a lease first call on slots. That runs out, in case the lease is stuck. */
   book(wake: () => void, duration: number): void {
-    this.#bookings.set(wake, performance.now() + duration);
+    clearTimeout(this.#bookings.get(wake));
+    this.#bookings.set(wake, setTimeout(() => this.unbook(wake), duration).unref());
   }
 
   unbook(wake: () => void): void {
-    if (this.#bookings.delete(wake)) this.#onFree();
+    const timer = this.#bookings.get(wake);
+    if (!timer) return;
+    clearTimeout(timer);
+    this.#bookings.delete(wake);
+    this.#onFree();
   }
 
   /** Answers how many it got. */
