@@ -4,6 +4,7 @@ import { Gush, Job, Workflow } from 'gush';
 import pg from 'pg';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
 import openPostgres from '../../dist/backends/postgres/index.js';
+import { queueSchema } from '../../src/backends/postgres/names.ts';
 import { applyAll, until } from '../../dist/contract/rig.js';
 import {
   change,
@@ -221,4 +222,24 @@ test('the pool and the subscription come back after a restart', async () => {
   await applyAll(store, [change('f', { notice: 'back' })]);
   await until('the notice arrives', () => heard.includes('back'));
   expect(heard).toEqual([null, 'back']);
+});
+
+test("BullMQ's event function is replaced once, so it never vanishes under a process that got there first", async () => {
+  const { namespace, queue } = await open();
+  await queue.arePaused(['q']);
+  const [first, observer] = [await connect(), await connect()];
+  const signature = 'publish_event(text, text, jsonb)';
+  const replace = (body: string) =>
+    first(`DROP FUNCTION ${signature}; CREATE FUNCTION ${signature} RETURNS bigint LANGUAGE sql ${body}`);
+  const identity = () => first(`SELECT '${signature}'::regprocedure::oid`);
+  await first(`SET search_path = ${pg.escapeIdentifier(queueSchema(namespace))}`);
+  await replace("AS 'SELECT 1::bigint'");
+  await first("SELECT pg_advisory_lock('event'::regclass::integer, 0)");
+  const second = open({ namespace }).then((backend) => backend.queue.arePaused(['q']));
+  await expect.poll(() => observer('SELECT FROM pg_locks WHERE NOT granted'), { timeout: 30_000 }).toHaveLength(1);
+  await replace('RETURN 0');
+  const before = await identity();
+  await first('SELECT pg_advisory_unlock_all()');
+  await second;
+  expect(await identity()).toEqual(before);
 });

@@ -6,13 +6,21 @@ import type { Listener } from './listener.js';
 /** Where BullMQ announces a job, with its queue's name as the payload. */
 const JOBS_CHANNEL = 'bullmq_jobs';
 
-/** Nobody reads BullMQ's events, yet each would cost a row and a NOTIFY, and the last few hundred would stay for ever. */
-const SILENCE_EVENTS = `SELECT pg_advisory_xact_lock('event'::regclass::integer, 0);
-  DROP FUNCTION IF EXISTS publish_event(text, text, jsonb);
-  CREATE FUNCTION publish_event(text, text, jsonb) RETURNS bigint LANGUAGE sql RETURN 0`;
+const IS_SILENCED = `SELECT prosqlbody IS NOT NULL FROM pg_proc
+  WHERE oid = 'publish_event(text, text, jsonb)'::regprocedure`;
 
-const INSPECT = `SELECT date_part('epoch', clock_timestamp()) * 1000 AS now, prosqlbody IS NOT NULL AS silenced
-  FROM pg_proc WHERE oid = 'publish_event(text, text, jsonb)'::regprocedure`;
+/**
+ * Nobody reads BullMQ's events, yet each would cost a row and a NOTIFY, and the last few hundred would stay for ever.
+ * Whoever had the lock before may have done this already, and be using the new function.
+ */
+const SILENCE_EVENTS = `DO $$ BEGIN
+  PERFORM pg_advisory_xact_lock('event'::regclass::integer, 0);
+  IF (${IS_SILENCED}) THEN RETURN; END IF;
+  DROP FUNCTION publish_event(text, text, jsonb);
+  CREATE FUNCTION publish_event(text, text, jsonb) RETURNS bigint LANGUAGE sql RETURN 0;
+END $$`;
+
+const INSPECT = `SELECT date_part('epoch', clock_timestamp()) * 1000 AS now, (${IS_SILENCED}) AS silenced`;
 
 /**
  * BullMQ passes this process's time to its statements, so one worker whose clock is ahead would hold its locks, and put
