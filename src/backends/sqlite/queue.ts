@@ -68,6 +68,7 @@ export class LeaseQueue implements Queue {
     // Another process has claimed it between the two reads.
     if (leases.length === 0) return this.#take(queue);
     this.#taken.add(id);
+    this.#watcher.expectNews();
     const finish = async (rest: string[]): Promise<void> => {
       this.#taken.delete(id);
       if (rest.length > 0) this.#wake(queue);

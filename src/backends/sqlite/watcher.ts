@@ -1,6 +1,6 @@
 import type { Connection } from './connection.js';
 
-/** The wait between polls is this share of the time for which all has been quiet, within these bounds. */
+/** The wait between polls is this share of the time since this connection last offered or took work, within these bounds. */
 const POLL = { share: 0.1, least: 1, most: 25 };
 
 /** Notices the commits of other connections, by polling for as long as someone listens. */
@@ -9,7 +9,7 @@ export class Watcher {
   readonly #listeners = new Set<() => void>();
   #timer: NodeJS.Timeout | undefined;
   #delay = POLL.most;
-  #quietSince = -Infinity;
+  #busyAt = -Infinity;
   #seen = Number.NaN;
 
   constructor(db: Connection) {
@@ -39,9 +39,9 @@ export class Watcher {
     };
   }
 
-  /** This connection has offered work, so another is likely to commit soon. */
+  /** This connection has offered or taken work, so a result or more work is likely to follow. */
   expectNews(): void {
-    this.#quietSince = performance.now();
+    this.#busyAt = performance.now();
     if (this.#timer && this.#delay > POLL.least) this.#pollLater();
   }
 
@@ -52,7 +52,7 @@ export class Watcher {
 
   #pollLater(): void {
     clearTimeout(this.#timer);
-    this.#delay = Math.min(Math.max((performance.now() - this.#quietSince) * POLL.share, POLL.least), POLL.most);
+    this.#delay = Math.min(Math.max((performance.now() - this.#busyAt) * POLL.share, POLL.least), POLL.most);
     this.#timer = setTimeout(() => this.#poll(), Math.floor(this.#delay));
   }
 
@@ -60,7 +60,6 @@ export class Watcher {
     const version = this.version();
     const hasChanged = version !== this.#seen;
     this.#seen = version;
-    if (hasChanged && !Number.isNaN(version)) this.#quietSince = performance.now();
     this.#pollLater();
     if (hasChanged) for (const listener of this.#listeners) listener();
   }

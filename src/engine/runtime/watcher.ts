@@ -12,7 +12,7 @@ export interface Observer {
 }
 
 /** A store that only says "something changed" says so often, and looking at every flow must not take all the time. */
-const restAfterRound = (flows: number): number => Math.min(flows, 50) + flows / 10;
+const restAfterRound = (took: number, flows: number): number => Math.min(10 * took, 50 + flows / 10);
 
 /** Tells of changes to flows' heads: at once if made here, on a notice if made elsewhere, and by polling regardless. */
 export class Watcher {
@@ -23,8 +23,10 @@ export class Watcher {
   #stopListening: (() => void) | undefined;
   #timer: NodeJS.Timeout | undefined;
   #roundAt = Infinity;
-  #lastRound = -Infinity;
+  #restedAt = -Infinity;
   #isInRound = false;
+  /** A round came due during the one that is under way. */
+  #isOverdue = false;
 
   constructor(runtime: Runtime) {
     this.#runtime = runtime;
@@ -96,7 +98,7 @@ export class Watcher {
 
   readonly #hear = (notice: Notice): void => {
     if (notice === null) {
-      this.#schedule(this.#lastRound + restAfterRound(this.#observers.size) - performance.now());
+      this.#schedule(this.#restedAt - performance.now());
     } else if (notice.startsWith('flow ')) {
       const tag = notice.slice('flow '.length);
       // If the change was made here, its verdict is about to arrive with all that a read would give.
@@ -117,13 +119,16 @@ export class Watcher {
 
   async #round(): Promise<void> {
     this.#roundAt = Infinity;
-    if (this.#isInRound) return this.#schedule(restAfterRound(this.#observers.size));
+    if (this.#isInRound) return void (this.#isOverdue = true);
     if (this.#observers.size === 0) return;
+    const begunAt = performance.now();
     this.#isInRound = true;
+    this.#isOverdue = false;
     this.#runtime.notices.keepUp();
     await this.lookAll();
     this.#isInRound = false;
-    this.#lastRound = performance.now();
-    this.#schedule(POLL_INTERVAL);
+    const rest = restAfterRound(performance.now() - begunAt, this.#observers.size);
+    this.#restedAt = performance.now() + rest;
+    this.#schedule(this.#isOverdue ? rest : POLL_INTERVAL);
   }
 }
