@@ -1,5 +1,5 @@
 import { FlowOverlapError, Gush, Job, Workflow } from 'gush';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { accrue, defineSchedule, type ScheduleState } from '../../dist/engine/schedules/schedule.js';
 import { memoryGush, onEachBackend } from '../support/backends.ts';
 
@@ -155,4 +155,17 @@ test.each([
   [{ cron: '@daily', ttl: 7 }, 'duration with a unit'],
 ])('%j is refused', (options, message) => {
   expect(() => memoryGush().schedule('s', Held, options as never)).toThrow(message);
+});
+
+test('a time whose flow another worker has just made, with other arguments, counts as started', async () => {
+  const gush = memoryGush();
+  const args = async (at: Date): Promise<[string]> => {
+    await gush.pauseSchedule('tick');
+    await gush.start(Tick, { id: `tick@${at.toISOString()}`, args: ['theirs'] });
+    return ['ours'];
+  };
+  await gush.schedule('tick', Tick, { cron: EVERY_SECOND, args }).worker();
+  const last = await vi.waitUntil(async () => (await gush.schedules())[0]!.last, soon);
+  expect(last.outcome).toBe('started');
+  expect(await (await gush.find(last.flowId!)).result()).toBe('theirs');
 });

@@ -106,6 +106,28 @@ test('a delivery that a closing worker cuts short is made by the next', async ()
   expect(receiver.requests[1]!.headers['webhook-id']).toBe(receiver.requests[0]!.headers['webhook-id']);
 });
 
+test('two workers that both fail a first try leave one delivery, and no complaint', async () => {
+  const receiver = await startReceiver(() => 500);
+  const logger = { debug() {}, info() {}, warn: vi.fn(), error: vi.fn() };
+  const gush = memoryGush({ webhooks: [receiver.target], logger });
+  const stopRacing = gush.use({
+    async createFlow({ id, name }) {
+      if (name !== 'gush.Webhook') return;
+      stopRacing();
+      const params = { event: { type: 'flow.finished', flow: {} }, failure: 'in other words' };
+      await gush.enqueue(name, { id, params, wait: '1h' });
+    },
+  });
+  await gush.worker();
+  const flow = await gush.enqueue(Pay);
+  await eventually(async () => expect(await gush.count({ name: 'gush.Webhook' })).toBe(1));
+  await eventually(async () =>
+    expect(await gush.runtime.connection.store((store) => store.leasesOf([flow.id]))).toEqual([]),
+  );
+  expect(receiver.requests).toHaveLength(1);
+  expect(logger.warn).not.toHaveBeenCalled();
+});
+
 test('a burst is delivered in full', async () => {
   const receiver = await startReceiver();
   const gush = memoryGush({ webhooks: [{ ...receiver.target, events: ['flow.created'] }] });

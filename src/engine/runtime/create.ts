@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Verdict } from '../backend.js';
 import type { Site } from '../definition/site.js';
 import { type Blueprint, FLOW, type FlowInput, withoutOmitted } from '../definition/spec.js';
-import { FlowConflictError, FlowOverlapError } from '../errors.js';
+import { FlowConflictError, FlowOverlapError, isGushError } from '../errors.js';
 import { foreignQueues } from '../external/step.js';
 import { advance } from '../rules/advance.js';
 import { Draft } from '../rules/draft.js';
@@ -103,6 +103,11 @@ function policyOf(runtime: Runtime, { name, options: { ttl, unique } }: Recipe):
 
 export function createFlow(runtime: Runtime, recipe: Recipe, starts: boolean): Promise<Created> {
   return runtime.turnstile.pass(async () => (await planFlow(runtime, recipe, starts))());
+}
+
+/** For a flow that two workers may both set out to make, each in its own words: the first one's stands. */
+export function ignoreConflict(error: unknown): void {
+  if (!isGushError(error, 'GUSH_FLOW_CONFLICT')) throw error;
 }
 
 /** Does all that bad input can fail, and answers the function that stores the flow. */

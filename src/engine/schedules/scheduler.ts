@@ -3,7 +3,7 @@ import { DefinitionError, FlowOverlapError, isGushError, ValidationError } from 
 import { cancel } from '../rules/repair/lifecycle.js';
 import type { FlowState } from '../rules/model.js';
 import { POLL_INTERVAL } from '../runtime/committer.js';
-import { createFlow } from '../runtime/create.js';
+import { createFlow, ignoreConflict } from '../runtime/create.js';
 import { operate } from '../runtime/operate.js';
 import { workflowRecipe } from '../runtime/recipes.js';
 import type { Runtime } from '../runtime/runtime.js';
@@ -143,7 +143,8 @@ export class Scheduler {
     const id = `${schedule.name.slice(0, 400)}@${new Date(at).toISOString()}`;
     let run: Run = { at, flowId: id, outcome: 'started' };
     try {
-      if (!(await this.#runtime.connection.readFlow(id))) await this.#start(schedule, state, at, id);
+      if (!(await this.#runtime.connection.readFlow(id)))
+        await this.#start(schedule, state, at, id).catch(ignoreConflict);
     } catch (error) {
       if (isGushError(error, 'GUSH_BACKEND')) throw error;
       this.#runtime.warn('A schedule could not make its flow', error, { schedule: schedule.name });

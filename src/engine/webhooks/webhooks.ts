@@ -7,7 +7,7 @@ import { Job, type JobClass } from '../definition/job.js';
 import { WebhookError } from '../errors.js';
 import type { EventOutline } from '../events.js';
 import type { Context } from '../job/context.js';
-import { createFlow } from '../runtime/create.js';
+import { createFlow, ignoreConflict } from '../runtime/create.js';
 import { readFlow } from '../runtime/operate.js';
 import { jobRecipe } from '../runtime/recipes.js';
 import { removeFlows } from '../runtime/remove.js';
@@ -45,11 +45,9 @@ export function installWebhooks(runtime: Runtime): void {
           params.failure = await send(target, id, event, signal).finally(() => underWay--);
           if (params.failure === undefined) return;
         }
-        // A chore that is repeated may have failed in other words the first time.
-        if (await runtime.connection.readFlow(id)) return;
         const limit = { key: `${JOB}:${target.id}`, concurrency: MOST_AT_ONCE.further };
         const options = { ...target.options, id, params, limit, ttl: FAILURES_KEPT };
-        await createFlow(runtime, jobRecipe(runtime, jobClass, options), true);
+        await createFlow(runtime, jobRecipe(runtime, jobClass, options), true).catch(ignoreConflict);
       },
     });
   }
