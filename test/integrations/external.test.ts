@@ -160,6 +160,30 @@ onEachBackend(
       expect(await foreign.size()).toBe(0);
     });
 
+    test.for(['kept', 'removed'])('a job added late, by a worker that stood still, goes too: flow %s', async (fate) => {
+      const foreign = await foreignQueue();
+      const gush = backend.gush();
+      const queues = (await gush.runtime.connection.open()).foreign!;
+      const add = queues.add.bind(queues);
+      const [frozen, thawed, added] = [latch(), latch(), latch()];
+      queues.add = async (...job) => {
+        frozen.open();
+        await thawed.opened;
+        await add(...job).then(added.open);
+      };
+      await gush.worker();
+      const flow = await gush.start(Lone, { args: [foreign.address] });
+      await frozen.opened;
+      await (fate === 'kept' ? flow.cancel() : flow.destroy({ force: true }));
+      // Stands for the time after which the step's watch gives up on a late job.
+      const leases = await gush.runtime.connection.store((store) => store.leasesOf([flow.id]));
+      const close = leases.filter(({ queue }) => queue === null).map(({ id }) => id);
+      await gush.runtime.send({ flow: flow.id, epoch: null, close });
+      thawed.open();
+      await added.opened;
+      await eventually(async () => expect(await foreign.size()).toBe(0));
+    });
+
     test('a job that is running when its flow is removed goes once it ends', async () => {
       const foreign = await foreignQueue();
       const [started, release] = [latch(), latch()];

@@ -2,9 +2,11 @@
 import type { ForeignJob, ForeignQueues } from '../backend.js';
 import type { Blueprint, JobInput } from '../definition/spec.js';
 import { CancelledError, DefinitionError, ExternalJobError, TimeoutError } from '../errors.js';
+import type { Assignment } from '../rules/assignment.js';
 import type { Outcome } from '../rules/conclude.js';
-import { externalDeadline } from '../rules/external.js';
-import type { Node } from '../rules/model.js';
+import { newLease } from '../rules/draft.js';
+import { awaits, externalDeadline, watchOf } from '../rules/external.js';
+import { toNode } from '../rules/rows.js';
 import { isTransient } from '../runtime/connection.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { formatDuration } from '../values/duration.js';
@@ -29,13 +31,14 @@ export async function checkExternals(runtime: Runtime, { jobs }: Blueprint): Pro
   if (external && !runtime.stubsExternals) await foreignQueues(runtime, external.name);
 }
 
-export function takeTurn(runtime: Runtime, node: Node, input: JobInput): Promise<Turn> {
-  return follow(runtime, node, input).catch((error: unknown): Turn =>
+export function takeTurn(runtime: Runtime, assignment: Assignment, input: JobInput): Promise<Turn> {
+  return follow(runtime, assignment, input).catch((error: unknown): Turn =>
     isTransient(error) ? { is: 'snoozed', delay: OUTAGE_DELAY } : () => Promise.reject(error),
   );
 }
 
-async function follow(runtime: Runtime, node: Node, input: JobInput): Promise<Turn> {
+async function follow(runtime: Runtime, assignment: Assignment, input: JobInput): Promise<Turn> {
+  const { node } = assignment;
   const { name, spec, record } = node;
   const { address, name: jobName } = spec.external!;
   const { id, lease } = record.external!;
@@ -53,9 +56,20 @@ async function follow(runtime: Runtime, node: Node, input: JobInput): Promise<Tu
   }
   if (!job) {
     const { data = {} } = input.params ?? {};
-    await foreign.add(address, id, jobName, stringifyExactly(data, `The data of ${name}`, Infinity));
+    await foreign
+      .add(address, id, jobName, stringifyExactly(data, `The data of ${name}`, Infinity))
+      .finally(() => watchIfUnwanted(runtime, assignment));
   }
   return { is: 'delegated' };
+}
+
+/** A worker that was frozen or cut off may add its job after the step has ended elsewhere, and its watch with it. */
+async function watchIfUnwanted(runtime: Runtime, { flow, node }: Assignment): Promise<void> {
+  const chore = watchOf(node);
+  const [row] = await runtime.connection.store((store) => store.readJobs(flow.id, [node.index], { outputs: false }));
+  if (awaits(row && toNode(row), chore)) return;
+  const at = runtime.now();
+  await runtime.send({ flow: flow.id, epoch: null, open: [newLease(null, { uid: flow.uid, at, chore }, at)] });
 }
 
 function resultOf(job: Exclude<ForeignJob, { is: 'pending' }>): unknown {

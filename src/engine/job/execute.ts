@@ -107,7 +107,7 @@ export class Execution {
     if (node.spec.task) job.perform = () => this.#callTask(job);
     if (node.spec.external) {
       // Middleware sees only the turn that has the outcome, and so sees an attempt once.
-      const turn = await takeTurn(this.#runtime, node, input);
+      const turn = await takeTurn(this.#runtime, this.#assignment, input);
       if (typeof turn !== 'function') return turn;
       job.perform = turn;
     }

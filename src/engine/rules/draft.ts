@@ -50,6 +50,20 @@ interface Edit {
 /** Stands for the delivery that the lease gets when its write is sent. */
 export const TO_DELIVER = '';
 
+/** A chore if it has no route, dormant until `wakeAt` if that is given, and else on offer. */
+export function newLease(route: Route | null, body: LeaseBody, wakeAt?: number | null): NewLease {
+  return {
+    id: uniqueId(),
+    queue: route?.queue ?? null,
+    priority: route?.priority ?? 0,
+    body: JSON.stringify(body),
+    delivery: wakeAt === undefined ? TO_DELIVER : null,
+    holder: null,
+    token: null,
+    checkAt: wakeAt ?? null,
+  };
+}
+
 export const counterKey = ({ of, index }: Pick<Count, 'of' | 'index'>): string => `${of[0]}${index}`;
 
 /**
@@ -185,18 +199,9 @@ export class Draft {
     if (node?.class !== '') this.happenings.push({ type, node, thrown });
   }
 
-  /** Opens a lease: a chore if it has no route, dormant until `wakeAt` if that is given, and else on offer. */
   open(route: Route | null, body: Omit<LeaseBody, 'uid' | 'at'>, wakeAt?: number | null): NewLease {
-    const lease: NewLease = {
-      id: uniqueId(),
-      queue: route?.queue ?? null,
-      priority: route?.priority ?? 0,
-      body: JSON.stringify(Object.assign({ uid: this.flow.meta.uid, at: wakeAt ?? this.now }, body)),
-      delivery: wakeAt === undefined ? TO_DELIVER : null,
-      holder: route && this.owner,
-      token: null,
-      checkAt: wakeAt ?? null,
-    };
+    const lease = newLease(route, Object.assign({ uid: this.flow.meta.uid, at: wakeAt ?? this.now }, body), wakeAt);
+    lease.holder = route && this.owner;
     (this.write.open ??= []).push(lease);
     return lease;
   }
