@@ -12,7 +12,7 @@ const POSTGRES = { max_connections: 300 };
 const jiti = createJiti(import.meta.url);
 let namespaces = 0;
 
-/** A fresh server with durable settings: Redis with `appendonly yes`, PostgreSQL with its defaults. */
+/** A fresh server with durable settings: Redis with `appendonly yes`, PostgreSQL as it commits by default. */
 export async function startServer(backend) {
   if (backend === 'redis') return (await jiti.import('../test/support/redis.ts')).startRedis(['--appendonly', 'yes']);
   if (backend === 'postgres') return (await jiti.import('../test/support/postgres.ts')).startPostgres(POSTGRES);
